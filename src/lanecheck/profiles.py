@@ -1,0 +1,103 @@
+"""Profiles: the facts about one card, read from one YAML file."""
+
+import dataclasses
+import difflib
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lanecheck.errors import InputError
+from lanecheck.yaml_files import Field, read_fields
+
+BUNDLED_FOLDER = Path(__file__).parent / "hardware_profiles"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """The fields are described in docs/profiles.md."""
+
+    name: str
+    source: str  # what to give to --hw: a bundled name, or the file's path
+    arch: str
+    device_names: tuple[str, ...]
+    wave_size: int
+    shared_memory: int
+    compute_units: int
+    native_fp8: str
+    fp32_dot: str
+    dot_flushes_subnormals: bool = False
+    fp8_dot_bits: int = 23
+
+    @property
+    def is_amd(self) -> bool:
+        return self.arch.startswith("gfx")
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.stem for path in BUNDLED_FOLDER.glob("*.yaml"))
+
+
+def load_profile(source: str | os.PathLike[str]) -> Profile:
+    """Loads a bundled profile by name, or any other by the path of its file."""
+    source = os.fspath(source)
+    if source.lower() in bundled_names():
+        return _read(BUNDLED_FOLDER / f"{source.lower()}.yaml", source.lower())
+    path = Path(source).expanduser()
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return _read(path, str(path.absolute()))
+    raise InputError(
+        f"unknown profile {source!r}: give one of {', '.join(bundled_names())}, or a .yaml file"
+    )
+
+
+def _read(path: Path, source: str) -> Profile:
+    values = {}
+    for name, field in read_fields(path).items():
+        if name not in _READERS:
+            close = difflib.get_close_matches(name, _READERS, n=1)
+            hint = f"did you mean {close[0]}?" if close else f"the fields are {', '.join(_READERS)}"
+            raise field.error(f"unknown field; {hint}")
+        values[name] = _READERS[name](field)
+
+    for declared in dataclasses.fields(Profile):
+        required = declared.name in _READERS and declared.default is dataclasses.MISSING
+        if required and declared.name not in values:
+            raise InputError(f"{path}: {declared.name}: this field is missing")
+    return Profile(name=path.stem, source=source, **values)
+
+
+def _read_arch(field: Field) -> str:
+    arch = field.text().lower().partition(":")[0]  # ROCm appends features: gfx90a:sramecc+
+    if nvidia := re.fullmatch(r"sm[_ ]?([0-9]{2,3})a?", arch):
+        return f"sm_{nvidia[1]}"
+    if re.fullmatch(r"gfx[0-9]{1,2}[0-9a-f]{2}", arch):
+        return arch
+    raise field.error(f"expected a name such as gfx90a or sm_90, found {field.text()!r}")
+
+
+def _read_wave_size(field: Field) -> int:
+    if field.count() not in (32, 64):
+        raise field.error(f"expected 32 or 64, found {field.text()!r}")
+    return field.count()
+
+
+def _read_fp8_dot_bits(field: Field) -> int:
+    if field.count() > Profile.fp8_dot_bits:
+        raise field.error(f"expected at most fp32's {Profile.fp8_dot_bits}, found {field.text()!r}")
+    return field.count()
+
+
+_READERS: dict[str, Callable[[Field], Any]] = {
+    "arch": _read_arch,
+    "device_names": Field.texts,
+    "wave_size": _read_wave_size,
+    "shared_memory": Field.size_in_bytes,
+    "compute_units": Field.count,
+    "native_fp8": lambda field: field.choice(["none", "ocp", "fnuz"]),
+    "fp32_dot": lambda field: field.choice(["ieee", "tf32", "xf32"]),
+    "dot_flushes_subnormals": Field.flag,
+    "fp8_dot_bits": _read_fp8_dot_bits,
+}
