@@ -1,0 +1,82 @@
+"""The two ways to launch Triton kernels without their card: emulated, or only compiled."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import torch
+
+from lanecheck.emulator import toolchain
+from lanecheck.emulator.errors import EmulatorError, KernelFault, Unsupported
+from lanecheck.emulator.host_answers import answer_as
+from lanecheck.emulator.launch import Launch
+from lanecheck.emulator.program import Program
+from lanecheck.profiles import Profile, load_profile
+
+EMULATED_ARCHES = ("gfx90a", "gfx942", "gfx950", "gfx1100")
+
+_programs: dict[str, Program] = {}  # by build id
+
+
+@dataclass
+class Device:
+    """What `emulate` and `compile_only` give to their block."""
+
+    profile: Profile
+    launches: list[Launch] = field(default_factory=list)
+    reachable: list[torch.Tensor] = field(default_factory=list)
+
+    def allow(self, *tensors: torch.Tensor) -> None:
+        """Lets kernels reach tensors that are not their arguments, as through a pointer table."""
+        self.reachable += tensors
+
+
+def why_not_emulated(profile: Profile) -> str | None:
+    """Why Triton kernels for this card cannot be emulated here, if they cannot."""
+    if profile.arch not in EMULATED_ARCHES:
+        return f"the emulator runs Triton's code for {', '.join(EMULATED_ARCHES)} only"
+    return toolchain.missing_requirement()
+
+
+def emulate(profile: Profile | str | os.PathLike[str]) -> contextlib.AbstractContextManager[Device]:
+    """In this block, Triton launches on CPU tensors run the code compiled for the profile."""
+    profile = profile if isinstance(profile, Profile) else load_profile(profile)
+    if reason := why_not_emulated(profile):
+        raise Unsupported(reason)
+    return _stand_in_for(profile, execute=True)
+
+
+def compile_only(
+    profile: Profile | str | os.PathLike[str],
+) -> contextlib.AbstractContextManager[Device]:
+    """In this block, Triton launches are built for the profile and must fit it. None runs."""
+    profile = profile if isinstance(profile, Profile) else load_profile(profile)
+    return _stand_in_for(profile, execute=False)
+
+
+@contextlib.contextmanager
+def _stand_in_for(profile: Profile, execute: bool) -> Iterator[Device]:
+    # Imported late, so that a process which only plans a run does not load Triton.
+    from lanecheck.emulator.triton_driver import intercept_launches
+
+    device = Device(profile)
+
+    def on_launch(launch: Launch) -> None:
+        device.launches.append(launch)
+        if execute:
+            _execute(launch, device)
+
+    with intercept_launches(profile, on_launch), answer_as(profile):
+        yield device
+
+
+def _execute(launch: Launch, device: Device) -> None:
+    try:
+        if launch.build_id not in _programs:
+            _programs[launch.build_id] = Program(launch.read_ir())
+        _programs[launch.build_id].run(launch, device.profile, device.reachable)
+    except (KernelFault, Unsupported, EmulatorError):
+        raise
+    except Exception as error:  # or the caller would blame the kernel
+        raise EmulatorError(f"while emulating {launch.kernel}: {error!r}") from error

@@ -1,0 +1,17 @@
+"""What can stop an emulated launch."""
+
+
+class Unsupported(Exception):
+    """The emulator cannot run this kernel, or cannot run here. The kernel may well be right."""
+
+
+class KernelFault(Exception):
+    """The kernel did something that the card would stop, or should."""
+
+
+class MemoryFault(KernelFault):
+    """An access outside the kernel's arguments, or outside its shared memory."""
+
+
+class EmulatorError(Exception):
+    """The emulator itself went wrong. This says nothing about the kernel."""

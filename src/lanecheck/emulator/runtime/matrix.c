@@ -1,0 +1,145 @@
+// Matrix instructions: D = A B + C, with every matrix spread over the lanes of a wave.
+// Each element is summed in double and rounded once, which is close to the card but not bit-exact.
+#include "runtime.h"
+
+enum { MAX_SIZE = 32, MAX_DEPTH = 128 };
+
+// The rows of A, or the columns of B.
+typedef double Operand[MAX_SIZE][MAX_DEPTH];
+
+static void require_whole_wave(const Wave *wave) {
+    for (int lane = 0; lane < wave->size; lane++)
+        if (!wave->lanes[lane])
+            stop_unsupported(wave->first_active, "a matrix instruction with inactive lanes");
+}
+
+static void unpack(double *values, int count, const Format *format, const void *packed) {
+    double smallest_kept = launch->dot_flushes_subnormals ? format->smallest_normal : 0;
+    for (int i = 0; i < count; i++) {
+        double value = read_element(format, packed, i);
+        values[i] = __builtin_fabs(value) < smallest_kept ? 0 : value;
+    }
+}
+
+static double dot(const double *row, const double *column, int depth) {
+#pragma clang fp reassociate(on) // lets the host vectorise the sum
+    double sum = 0;
+    for (int k = 0; k < depth; k++)
+        sum += row[k] * column[k];
+    return sum;
+}
+
+static void accumulate(const Call *call, int c_operand, const Format *format, int reg, double sum) {
+    double c = read_element(format, call->operands[c_operand], reg);
+    write_element(format, call->result, reg, c + sum);
+}
+
+// ---- MFMA (CDNA): 32 x 32 or 16 x 16, on 64 lanes ----
+
+enum { MFMA_A, MFMA_B, MFMA_C, MFMA_CBSZ, MFMA_ABID, MFMA_BLGP };
+
+// A lane holds runs of four rows. Between its runs lie those of the other lanes of its column.
+static int mfma_result_row(int size, int lane, int reg) {
+    enum { RUN = 4 };
+    int lanes_per_column = MAX_WAVE_SIZE / size;
+    return reg / RUN * RUN * lanes_per_column + lane / size * RUN + reg % RUN;
+}
+
+static void multiply_mfma(const Wave *wave, const Format *a_format, const Format *b_format) {
+    static Operand a, b;
+    require_whole_wave(wave);
+    const Intrinsic *intrinsic = wave->first_active->intrinsic;
+    const Format *result_format = a_format == &format_i8 ? &format_i32 : &format_f32;
+    int registers = intrinsic->result_bytes / result_format->bytes;
+    int size = registers == 16 ? 32 : 16;
+    int per_lane = intrinsic->operand_bytes[MFMA_A] / a_format->bytes;
+    int depth = per_lane * (wave->size / size);
+
+    FOR_ACTIVE_LANES(wave, lane) {
+        void **operands = wave->lanes[lane]->operands;
+        int first_k = lane / size * per_lane;
+        unpack(&a[lane % size][first_k], per_lane, a_format, operands[MFMA_A]);
+        unpack(&b[lane % size][first_k], per_lane, b_format, operands[MFMA_B]);
+    }
+    FOR_ACTIVE_LANES(wave, lane) {
+        for (int reg = 0; reg < registers; reg++) {
+            double sum = dot(a[mfma_result_row(size, lane, reg)], b[lane % size], depth);
+            accumulate(wave->lanes[lane], MFMA_C, result_format, reg, sum);
+        }
+    }
+}
+
+void mfma(const Wave *wave) {
+    const Call *call = wave->first_active;
+    for (int modifier = MFMA_CBSZ; modifier <= MFMA_BLGP; modifier++)
+        if (OPERAND(int32_t, call, modifier) != 0)
+            stop_unsupported(call, "the broadcast modifiers");
+    const Format *const *formats = call->intrinsic->formats;
+    multiply_mfma(wave, formats[0], formats[1] ? formats[1] : formats[0]);
+}
+
+static const Format *scaled_operand_format(const Call *call, int operand) {
+    enum { E4M3, E5M2 };
+    switch (OPERAND(int32_t, call, operand)) {
+    case E4M3:
+        return &format_fp8;
+    case E5M2:
+        return &format_bf8;
+    }
+    stop_unsupported(call, "fp6 and fp4 operands");
+}
+
+// A plain fp8 dot uses this instruction with scales of zero, which LLVM takes for none.
+void mfma_scale(const Wave *wave) {
+    enum { A_FORMAT = 3, B_FORMAT, A_SCALE_BYTE, A_SCALE, B_SCALE_BYTE, B_SCALE };
+    FOR_ACTIVE_LANES(wave, lane) {
+        const Call *call = wave->lanes[lane];
+        if (OPERAND(int32_t, call, A_SCALE) != 0 || OPERAND(int32_t, call, B_SCALE) != 0)
+            stop_unsupported(call, "block scales");
+    }
+    multiply_mfma(wave, scaled_operand_format(wave->first_active, A_FORMAT),
+                  scaled_operand_format(wave->first_active, B_FORMAT));
+}
+
+// ---- WMMA (RDNA 3): 16 x 16 x 16, on 32 lanes ----
+
+typedef struct {
+    int index;
+    const Format *format;
+} WmmaOperand;
+
+// Both halves of the wave hold the whole of A and B. The lower computes the even rows of D.
+static void multiply_wmma(const Wave *wave, WmmaOperand a_in, WmmaOperand b_in, WmmaOperand c_in) {
+    enum { SIZE = 16, REGISTERS = 8 };
+    static Operand a, b;
+    require_whole_wave(wave);
+    FOR_ACTIVE_LANES(wave, lane) {
+        unpack(a[lane], SIZE, a_in.format, wave->lanes[lane]->operands[a_in.index]);
+        unpack(b[lane], SIZE, b_in.format, wave->lanes[lane]->operands[b_in.index]);
+    }
+    FOR_ACTIVE_LANES(wave, lane) {
+        int half = lane / SIZE;
+        for (int reg = 0; reg < REGISTERS; reg++) {
+            double sum = dot(a[half * SIZE + 2 * reg + half], b[lane], SIZE);
+            accumulate(wave->lanes[lane], c_in.index, c_in.format, reg, sum);
+        }
+    }
+}
+
+void wmma(const Wave *wave) {
+    enum { A, B, C };
+    const Format *format = wave->first_active->intrinsic->formats[0];
+    multiply_wmma(wave, (WmmaOperand){A, format}, (WmmaOperand){B, format},
+                  (WmmaOperand){C, &format_f32});
+}
+
+void wmma_iu8(const Wave *wave) {
+    enum { A_IS_SIGNED, A, B_IS_SIGNED, B, C, CLAMP };
+    const Call *call = wave->first_active;
+    if (flag_operand(call, CLAMP))
+        stop_unsupported(call, "clamping");
+    const Format *a_format = flag_operand(call, A_IS_SIGNED) ? &format_i8 : &format_u8;
+    const Format *b_format = flag_operand(call, B_IS_SIGNED) ? &format_i8 : &format_u8;
+    multiply_wmma(wave, (WmmaOperand){A, a_format}, (WmmaOperand){B, b_format},
+                  (WmmaOperand){C, &format_i32});
+}

@@ -1,0 +1,243 @@
+// Bounds checks, and the intrinsics that move data to and from memory.
+#include "runtime.h"
+
+// Pointers into shared memory carry this in their upper half. retarget.py has the same value.
+static const uint32_t SHARED_APERTURE = 0x70000000;
+// The offset by which Triton turns a lane of a buffer instruction off.
+static const uint32_t MASKED_OFFSET = 0x80000000;
+
+typedef enum { READ, WRITE } Direction;
+
+typedef struct {
+    uint64_t address;
+    int32_t bytes;
+    Direction direction;
+    int32_t site, thread;
+} Access;
+
+_Noreturn static void reject(Outcome outcome, Access access) {
+    launch->fault.address = access.address;
+    launch->fault.bytes = access.bytes;
+    launch->fault.is_write = access.direction == WRITE;
+    stop(outcome, access.site, access.thread);
+}
+
+static bool contains(Region region, Access access) {
+    return region.begin <= access.address && access.address < region.end &&
+           (uint64_t)access.bytes <= region.end - access.address;
+}
+
+static void *checked_global(Access access) {
+    int own_region = launch->region_of_site[access.site];
+    if (own_region >= 0) {
+        if (contains(launch->regions[own_region], access))
+            return (void *)access.address;
+    } else {
+        for (int region = 0; region < launch->region_count; region++)
+            if (contains(launch->regions[region], access))
+                return (void *)access.address;
+    }
+    reject(GLOBAL_OUT_OF_BOUNDS, access);
+}
+
+static bool fits_shared(Access access) {
+    return (uint64_t)(uint32_t)access.address + access.bytes <= (uint64_t)launch->shared_bytes;
+}
+
+static void *checked_shared(Access access) {
+    access.address = (uint32_t)access.address;
+    if (!fits_shared(access))
+        reject(SHARED_OUT_OF_BOUNDS, access);
+    return launch->shared + access.address;
+}
+
+// ---- Before each load, store and atomic: these return the host address to use. ----
+
+void *lanecheck_shared(uint64_t address, int bytes, Direction direction, int site) {
+    return checked_shared((Access){address, bytes, direction, site, current_thread()});
+}
+
+void *lanecheck_global(uint64_t address, int bytes, Direction direction, int site) {
+    return checked_global((Access){address, bytes, direction, site, current_thread()});
+}
+
+void *lanecheck_flat(uint64_t address, int bytes, Direction direction, int site) {
+    if (address >> 32 == SHARED_APERTURE)
+        return lanecheck_shared(address, bytes, direction, site);
+    return lanecheck_global(address, bytes, direction, site);
+}
+
+// ---- Buffer instructions ----
+
+typedef struct {
+    uint64_t base, size;
+} Descriptor;
+
+void make_descriptor(const Call *call) {
+    enum { BASE, STRIDE, SIZE };
+    if (OPERAND(uint16_t, call, STRIDE) != 0)
+        stop_unsupported(call, "a buffer descriptor with a stride");
+    Descriptor descriptor = {OPERAND(uint64_t, call, BASE), OPERAND(uint32_t, call, SIZE)};
+    RESULT(Descriptor, call) = descriptor;
+}
+
+// The address of a lane's access, or NULL if the lane is off. On the card, any offset past the
+// descriptor's size reads zero or drops the store without a word. Here that is a fault.
+static void *buffer_address(const Call *call, Descriptor descriptor, int offset_operand, int bytes,
+                            Direction direction) {
+    uint32_t lane_offset = OPERAND(uint32_t, call, offset_operand);
+    uint32_t wave_offset = OPERAND(uint32_t, call, offset_operand + 1);
+    if (lane_offset == MASKED_OFFSET)
+        return 0;
+    uint64_t address = descriptor.base + (int32_t)lane_offset + wave_offset;
+    Access access = {address, bytes, direction, call->site, call->thread};
+    void *checked = checked_global(access);
+    if ((uint64_t)lane_offset + bytes > descriptor.size)
+        reject(PAST_BUFFER_DESCRIPTOR, access);
+    return checked;
+}
+
+void buffer_load(const Call *call) {
+    enum { DESCRIPTOR, OFFSET };
+    Descriptor descriptor = OPERAND(Descriptor, call, DESCRIPTOR);
+    void *source = buffer_address(call, descriptor, OFFSET, call->intrinsic->result_bytes, READ);
+    if (source)
+        set_result(call, source);
+    else
+        zero_result(call);
+}
+
+// Stores and atomics begin with these operands.
+enum { VALUE, TARGET_DESCRIPTOR, TARGET_OFFSET };
+
+static void *buffer_target(const Call *call) {
+    Descriptor descriptor = OPERAND(Descriptor, call, TARGET_DESCRIPTOR);
+    int bytes = call->intrinsic->operand_bytes[VALUE];
+    return buffer_address(call, descriptor, TARGET_OFFSET, bytes, WRITE);
+}
+
+void buffer_store(const Call *call) {
+    void *target = buffer_target(call);
+    if (target)
+        __builtin_memcpy(target, call->operands[VALUE], call->intrinsic->operand_bytes[VALUE]);
+}
+
+// ---- Buffer atomics. One lane runs at a time, so plain reads and writes are atomic. ----
+
+// Returns the old value to the lane, and the cell to the handler.
+static void *atomic_cell(const Call *call) {
+    void *cell = buffer_target(call);
+    if (cell)
+        set_result(call, cell);
+    else
+        zero_result(call);
+    return cell;
+}
+
+void buffer_atomic_fadd(const Call *call) {
+    const Format *format = call->intrinsic->formats[0];
+    void *cell = atomic_cell(call);
+    for (int i = 0; cell && i < call->intrinsic->result_bytes / format->bytes; i++) {
+        double added = read_element(format, call->operands[VALUE], i);
+        write_element(format, cell, i, read_element(format, cell, i) + added);
+    }
+}
+
+// Both values come sign-extended, which keeps the order of unsigned values too.
+static void integer_atomic(const Call *call, int64_t (*combine)(int64_t old, int64_t value)) {
+    void *cell = atomic_cell(call);
+    if (!cell)
+        return;
+    if (call->intrinsic->result_bytes == sizeof(int64_t))
+        *(int64_t *)cell = combine(*(int64_t *)cell, OPERAND(int64_t, call, VALUE));
+    else
+        *(int32_t *)cell = (int32_t)combine(*(int32_t *)cell, OPERAND(int32_t, call, VALUE));
+}
+
+#define INTEGER_ATOMIC(name, new_value)                                                            \
+    static int64_t combine_##name(int64_t old, int64_t value) { return new_value; }                \
+    void buffer_atomic_##name(const Call *call) { integer_atomic(call, combine_##name); }
+
+INTEGER_ATOMIC(add, (uint64_t)old + (uint64_t)value)
+INTEGER_ATOMIC(and, (old & value))
+INTEGER_ATOMIC(or, old | value)
+INTEGER_ATOMIC(xor, old ^ value)
+INTEGER_ATOMIC(swap, value)
+INTEGER_ATOMIC(smax, old > value ? old : value)
+INTEGER_ATOMIC(smin, old < value ? old : value)
+INTEGER_ATOMIC(umax, (uint64_t)old > (uint64_t)value ? old : value)
+INTEGER_ATOMIC(umin, (uint64_t)old < (uint64_t)value ? old : value)
+
+void buffer_atomic_cmpswap(const Call *call) {
+    enum { NEW, EXPECTED, DESCRIPTOR, OFFSET };
+    int bytes = call->intrinsic->result_bytes;
+    void *cell = buffer_address(call, OPERAND(Descriptor, call, DESCRIPTOR), OFFSET, bytes, WRITE);
+    zero_result(call);
+    if (!cell)
+        return;
+    set_result(call, cell);
+    if (__builtin_memcmp(cell, call->operands[EXPECTED], bytes) == 0)
+        __builtin_memcpy(cell, call->operands[NEW], bytes);
+}
+
+// ---- Loads straight into shared memory. They finish at once: a missing wait goes unseen. ----
+
+enum { LDS_SOURCE, LDS_TARGET, LDS_BYTES };
+
+// The target is one address for the wave, and the lanes' data follow each other from there.
+static Access lds_target(const Wave *wave, int lane, int immediate_offset_operand) {
+    const Call *call = wave->lanes[lane];
+    int bytes = OPERAND(int32_t, call, LDS_BYTES);
+    if ((bytes != 4 && bytes != 16) || OPERAND(int32_t, call, immediate_offset_operand) != 0)
+        stop_unsupported(call, "a load to LDS of other than 4 or 16 bytes, or with an offset");
+    uint64_t address = OPERAND(uint64_t, wave->first_active, LDS_TARGET) + lane * bytes;
+    return (Access){address, bytes, WRITE, call->site, call->thread};
+}
+
+void buffer_load_to_lds(const Wave *wave) {
+    enum { OFFSET = 3, IMMEDIATE_OFFSET = 5 };
+    FOR_ACTIVE_LANES(wave, lane) {
+        const Call *call = wave->lanes[lane];
+        Access target = lds_target(wave, lane, IMMEDIATE_OFFSET);
+        Descriptor descriptor = OPERAND(Descriptor, call, LDS_SOURCE);
+        void *source = buffer_address(call, descriptor, OFFSET, target.bytes, READ);
+        if (source)
+            __builtin_memcpy(checked_shared(target), source, target.bytes);
+        else if (fits_shared(target))
+            __builtin_memset(checked_shared(target), 0, target.bytes);
+    }
+}
+
+void global_load_to_lds(const Wave *wave) {
+    enum { IMMEDIATE_OFFSET = 3 };
+    FOR_ACTIVE_LANES(wave, lane) {
+        const Call *call = wave->lanes[lane];
+        Access target = lds_target(wave, lane, IMMEDIATE_OFFSET);
+        uint64_t address = OPERAND(uint64_t, call, LDS_SOURCE);
+        Access source = {address, target.bytes, READ, call->site, call->thread};
+        __builtin_memcpy(checked_shared(target), checked_global(source), target.bytes);
+    }
+}
+
+// ---- Transposing reads: each lane names 8 bytes, and a row of 16 lanes shares them out. ----
+
+static void read_transposed(const Wave *wave, int element_bytes) {
+    enum { BYTES_PER_LANE = 8, ROW = 16 };
+    int elements = BYTES_PER_LANE / element_bytes;
+    FOR_ACTIVE_LANES(wave, lane) {
+        int in_row = lane % ROW, row_start = lane - in_row;
+        for (int j = 0; j < elements; j++) {
+            const Call *holder = wave->lanes[row_start + j * (ROW / elements) + in_row / elements];
+            if (!holder)
+                stop_unsupported(wave->first_active, "a transposing read with inactive lanes");
+            uint64_t address = OPERAND(uint64_t, holder, 0);
+            Access access = {address, BYTES_PER_LANE, READ, holder->site, holder->thread};
+            const uint8_t *source = checked_shared(access);
+            __builtin_memcpy((uint8_t *)wave->lanes[lane]->result + j * element_bytes,
+                             source + in_row % elements * element_bytes, element_bytes);
+        }
+    }
+}
+
+void ds_read_tr8(const Wave *wave) { read_transposed(wave, 1); }
+void ds_read_tr16(const Wave *wave) { read_transposed(wave, 2); }

@@ -1,0 +1,118 @@
+// The runtime under a retargeted kernel. Each lane is a fiber, and each GPU intrinsic a handler.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MAX_WAVE_SIZE = 64, MAX_THREADS = 1024, MAX_OPERANDS = 10, MAX_FORMATS = 2 };
+
+// ---- Shared with Python: runtime_types.py declares the same layouts. ----
+
+typedef struct {
+    uint64_t begin, end;
+} Region;
+
+typedef enum {
+    FINISHED,
+    GLOBAL_OUT_OF_BOUNDS,
+    SHARED_OUT_OF_BOUNDS,
+    PAST_BUFFER_DESCRIPTOR,
+    TRAPPED,
+    UNSUPPORTED,
+} Outcome;
+
+typedef struct {
+    uint64_t address;
+    const char *detail;
+    int32_t site, bytes, is_write, thread;
+    uint32_t workgroup[3];
+} Fault;
+
+typedef struct {
+    const uint64_t *arguments;
+    const Region *regions;         // one per argument, then any others that the kernel may reach
+    const int32_t *region_of_site; // the argument that a site's pointer comes from, or -1
+    uint8_t *shared, *stacks;
+    uint64_t stack_bytes;
+    int32_t region_count, shared_bytes, waves, wave_size;
+    int32_t fp8_is_fnuz, dot_flushes_subnormals;
+    uint32_t grid[3];
+    Fault fault;
+} Launch;
+
+// ---- Number formats (formats.c) ----
+
+typedef struct {
+    int32_t bytes;
+    double (*decode)(const void *element);
+    void (*encode)(void *element, double value);
+    double smallest_normal; // only of the formats that some matrix units flush
+} Format;
+
+extern const Format format_f32, format_f16, format_bf16, format_fp8, format_bf8;
+extern const Format format_i8, format_u8, format_i32;
+
+static inline double read_element(const Format *format, const void *vector, int index) {
+    return format->decode((const uint8_t *)vector + index * format->bytes);
+}
+
+static inline void write_element(const Format *format, void *vector, int index, double value) {
+    format->encode((uint8_t *)vector + index * format->bytes, value);
+}
+
+// ---- Calls to intrinsics: call_stubs.py emits the same layouts. ----
+
+typedef struct {
+    void *handler;
+    const Format *formats[MAX_FORMATS];
+    int32_t result_bytes;
+    int32_t operand_bytes[MAX_OPERANDS];
+} Intrinsic;
+
+// One lane's call. A lane handler takes this.
+typedef struct {
+    const Intrinsic *intrinsic;
+    void **operands;
+    void *result;
+    int32_t site, thread;
+} Call;
+
+// The calls of the lanes that met at one site; NULL for the others. A wave handler takes this.
+typedef struct {
+    int size;
+    const Call *lanes[MAX_WAVE_SIZE];
+    const Call *first_active;
+} Wave;
+
+#define FOR_ACTIVE_LANES(wave, lane)                                                               \
+    for (int lane = 0; lane < (wave)->size; lane++)                                                \
+        if ((wave)->lanes[lane])
+
+#define OPERAND(type, call, index) (*(const type *)(call)->operands[index])
+#define RESULT(type, call) (*(type *)(call)->result)
+
+static inline bool flag_operand(const Call *call, int index) {
+    return OPERAND(uint8_t, call, index) & 1;
+}
+
+static inline void set_result(const Call *call, const void *value) {
+    __builtin_memcpy(call->result, value, call->intrinsic->result_bytes);
+}
+
+static inline void zero_result(const Call *call) {
+    __builtin_memset(call->result, 0, call->intrinsic->result_bytes);
+}
+
+// ---- The running launch (scheduler.c) ----
+
+extern Launch *launch;
+extern uint32_t workgroup[3];
+int current_thread(void);
+
+// Abandons the launch. The caller has filled in whatever else launch->fault should say.
+_Noreturn void stop(Outcome outcome, int site, int thread);
+_Noreturn void stop_unsupported(const Call *call, const char *detail);
+
+// ---- Mode register (formats.c) ----
+
+extern bool fp8_saturates;

@@ -1,0 +1,104 @@
+// The intrinsics that concern one lane alone: where it is, and arithmetic.
+#include "runtime.h"
+
+// ---- Position ----
+
+void workitem_id_x(const Call *call) { RESULT(uint32_t, call) = call->thread; }
+void workgroup_id_x(const Call *call) { RESULT(uint32_t, call) = workgroup[0]; }
+void workgroup_id_y(const Call *call) { RESULT(uint32_t, call) = workgroup[1]; }
+void workgroup_id_z(const Call *call) { RESULT(uint32_t, call) = workgroup[2]; }
+
+// The hidden arguments of code object version 5 begin with the grid and the workgroup's size.
+void implicit_arguments(const Call *call) {
+    static struct {
+        uint32_t workgroups[3];
+        uint16_t workgroup_size[3];
+        uint8_t others[238];
+    } hidden = {.workgroup_size = {0, 1, 1}};
+    __builtin_memcpy(hidden.workgroups, launch->grid, sizeof hidden.workgroups);
+    hidden.workgroup_size[0] = launch->waves * launch->wave_size;
+    RESULT(void *, call) = &hidden;
+}
+
+// Counts the mask's bits that stand for lanes below this one.
+static void count_lanes_below(const Call *call, int lane_of_first_bit) {
+    enum { MASK, ADDEND };
+    uint64_t lanes_below = (UINT64_C(1) << call->thread % launch->wave_size) - 1;
+    uint64_t mask = (uint64_t)OPERAND(uint32_t, call, MASK) << lane_of_first_bit;
+    uint32_t count = __builtin_popcountll(mask & lanes_below);
+    RESULT(uint32_t, call) = count + OPERAND(uint32_t, call, ADDEND);
+}
+
+void mbcnt_lo(const Call *call) { count_lanes_below(call, 0); }
+void mbcnt_hi(const Call *call) { count_lanes_below(call, 32); }
+
+// ---- Arithmetic. The card's approximations are within an ulp or two of these. ----
+
+static double float_operand(const Call *call, int index) {
+    return call->intrinsic->formats[0]->decode(call->operands[index]);
+}
+
+static void set_float_result(const Call *call, double value) {
+    call->intrinsic->formats[0]->encode(call->result, value);
+}
+
+#define FUNCTION_OF_X(name, formula)                                                               \
+    void math_##name(const Call *call) {                                                           \
+        double x = float_operand(call, 0);                                                         \
+        set_float_result(call, formula);                                                           \
+    }
+
+FUNCTION_OF_X(exp2, __builtin_exp2(x))
+FUNCTION_OF_X(log, __builtin_log2(x))
+FUNCTION_OF_X(rcp, 1 / x)
+FUNCTION_OF_X(rsq, 1 / __builtin_sqrt(x))
+FUNCTION_OF_X(sqrt, __builtin_sqrt(x))
+
+// With a NaN among the three, the card gives the least of the others.
+void median_of_three(const Call *call) {
+    double a = float_operand(call, 0), b = float_operand(call, 1), c = float_operand(call, 2);
+    double lower = __builtin_fmin(a, b), upper = __builtin_fmax(a, b);
+    if (a != a || b != b || c != c)
+        set_float_result(call, __builtin_fmin(lower, c));
+    else
+        set_float_result(call, __builtin_fmax(lower, __builtin_fmin(upper, c)));
+}
+
+static uint8_t selected_byte(uint64_t bytes, uint8_t selector) {
+    enum { FIRST_SIGN_SELECTOR = 8, ZERO_SELECTOR = 12 };
+    if (selector < FIRST_SIGN_SELECTOR)
+        return bytes >> (8 * selector);
+    if (selector < ZERO_SELECTOR) {
+        int sign_bit = 16 * (selector - FIRST_SIGN_SELECTOR) + 15;
+        return (bytes >> sign_bit) & 1 ? 0xFF : 0;
+    }
+    return selector == ZERO_SELECTOR ? 0 : 0xFF;
+}
+
+void permute_bytes(const Call *call) {
+    enum { HIGH, LOW, SELECTORS };
+    uint64_t bytes = (uint64_t)OPERAND(uint32_t, call, HIGH) << 32 | OPERAND(uint32_t, call, LOW);
+    const uint8_t *selectors = call->operands[SELECTORS];
+    uint8_t *result = call->result;
+    for (int i = 0; i < 4; i++)
+        result[i] = selected_byte(bytes, selectors[i]);
+}
+
+// The result is the vector of fractions, then the vector of exponents.
+void vector_frexp(const Call *call) {
+    const Format *format = call->intrinsic->formats[0];
+    int vector_bytes = call->intrinsic->operand_bytes[0];
+    int *exponents = (int *)((uint8_t *)call->result + vector_bytes);
+    for (int i = 0; i < vector_bytes / format->bytes; i++) {
+        double value = read_element(format, call->operands[0], i);
+        write_element(format, call->result, i, __builtin_frexp(value, &exponents[i]));
+    }
+}
+
+void identity(const Call *call) { set_result(call, call->operands[0]); }
+
+// ---- Control ----
+
+void ignore(const Call *call) {}
+
+void trap(const Call *call) { stop(TRAPPED, call->site, call->thread); }

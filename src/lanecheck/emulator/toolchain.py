@@ -1,0 +1,95 @@
+"""Builds host libraries with the clang and lld inside the `ziglang` package, and caches them."""
+
+import functools
+import hashlib
+import importlib.metadata
+import importlib.util
+import os
+import platform
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from lanecheck.emulator.errors import EmulatorError, Unsupported
+
+_RUNTIME_FOLDER = Path(__file__).parent / "runtime"
+# Not the host's own CPU: newer ones flush subnormals when they convert to bf16.
+_HOST_FLAGS = ("--target=x86_64-linux-gnu", "-march=x86-64-v3", "-fPIC", "-c")
+_RUNTIME_FLAGS = ("-O2", "-std=gnu11", "-ffreestanding", "-fvisibility=hidden", "-Wall", "-Werror")
+# Optimising a kernel would take longer than all of its launches.
+_KERNEL_FLAGS = ("-O0", "-Wno-override-module", "-Werror=frame-larger-than")
+_NEEDED_CPU_FLAGS = {"avx2", "bmi2", "f16c", "fma"}
+
+
+@functools.cache
+def missing_requirement() -> str | None:
+    """Why this machine cannot emulate, if it cannot."""
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        return "the emulator needs Linux on x86-64"
+    if not _NEEDED_CPU_FLAGS.issubset(Path("/proc/cpuinfo").read_text().split()):
+        return "the emulator needs a CPU with AVX2"
+    if importlib.util.find_spec("ziglang") is None:
+        return "the emulator needs the ziglang package (lanecheck's `emulator` extra)"
+    return None
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("LANECHECK_CACHE_DIR"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanecheck"
+
+
+def build_library(host_ir: str) -> Path:
+    """A shared library that holds the kernel and its own copy of the runtime."""
+    if reason := missing_requirement():
+        raise Unsupported(reason)
+
+    def build(library: Path) -> None:
+        source, kernel = library.with_suffix(".ll"), library.with_suffix(".o")
+        source.write_text(host_ir)
+        _zig("clang", *_HOST_FLAGS, *_KERNEL_FLAGS, source, "-o", kernel)
+        runtime = map(_runtime_object, sorted(_RUNTIME_FOLDER.glob("*.c")))
+        _zig("ld.lld", "-shared", "-Bsymbolic", kernel, *runtime, "-o", library)
+
+    return _cached(host_ir, ".so", build)
+
+
+def _runtime_object(source: Path) -> Path:
+    headers = _zig_folder() / "lib" / "include"
+    flags = (*_HOST_FLAGS, *_RUNTIME_FLAGS, "-fno-strict-aliasing", "-isystem", headers)
+    return _cached(source.name, ".o", lambda output: _zig("clang", *flags, source, "-o", output))
+
+
+def _cached(key: str, suffix: str, build: Callable[[Path], None]) -> Path:
+    digest = hashlib.sha256((_toolchain_id() + key).encode()).hexdigest()[:32]
+    path = cache_folder() / f"{digest}{suffix}"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Built aside and moved in whole, since other processes share the cache.
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            build(Path(scratch) / path.name)
+            os.replace(Path(scratch) / path.name, path)
+    return path
+
+
+@functools.cache
+def _toolchain_id() -> str:
+    sources = [Path(__file__), *sorted(_RUNTIME_FOLDER.glob("*.[ch]"))]
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
+    return importlib.metadata.version("ziglang") + digest.hexdigest()
+
+
+def _zig_folder() -> Path:
+    spec = importlib.util.find_spec("ziglang")
+    assert spec is not None
+    assert spec.origin is not None
+    return Path(spec.origin).parent
+
+
+def _zig(*arguments: str | Path) -> None:
+    done = subprocess.run([_zig_folder() / "zig", *arguments], capture_output=True, text=True)
+    if "frame-larger-than" in done.stderr:
+        raise Unsupported("a kernel whose values overflow an emulated lane's stack")
+    if done.returncode != 0:
+        raise EmulatorError(f"{arguments[0]} failed for the host:\n{done.stderr[:2000]}")
