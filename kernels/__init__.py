@@ -1,0 +1,1 @@
+"""Production kernels. Together they are the implementation called `bundled`."""

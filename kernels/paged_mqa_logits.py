@@ -1,0 +1,199 @@
+"""Indexer logits of fp8 queries against a paged fp8 key cache.
+
+A page holds its keys, then one fp32 scale per token. One program scores one query row against
+its share of the key tiles, so each logit has one writer and SplitKV needs no merge.
+"""
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+import lanecheck
+
+BLOCK_KEYS = 64
+MIN_BLOCK_HEADS = 16
+MIN_BLOCK_HEAD_SIZE = 32
+PROGRAMS_TO_FILL_A_CARD = 1024
+
+
+@triton.jit(do_not_specialize=["lens_columns", "table_stride", "out_stride", "next_n", "split_kv"])
+def _logits_kernel(
+    q_ptr: tl.tensor,  # bytes
+    cache_ptr: tl.tensor,  # bytes
+    cache_words_ptr: tl.tensor,  # the same memory, as fp32
+    weights_ptr: tl.tensor,
+    context_lens_ptr: tl.tensor,
+    block_table_ptr: tl.tensor,
+    out_ptr: tl.tensor,
+    page_stride: int,
+    lens_columns: int,
+    table_stride: int,
+    out_stride: int,
+    next_n: int,
+    split_kv: int,
+    HEADS: tl.constexpr,
+    HEAD_SIZE: tl.constexpr,
+    PAGE_SIZE: tl.constexpr,
+    PRESHUFFLED: tl.constexpr,
+    FNUZ: tl.constexpr,
+    NATIVE_FP8: tl.constexpr,
+    BLOCK_H: tl.constexpr,
+    BLOCK_D: tl.constexpr,
+    BLOCK_KEYS: tl.constexpr,
+) -> None:
+    row = tl.program_id(0).to(tl.int64)
+    request = row // next_n
+    # The last column of either form of the table is the request's full length.
+    length = tl.load(context_lens_ptr + request * lens_columns + lens_columns - 1)
+    visible = length - next_n + 1 + tl.program_id(0) % next_n
+
+    tiles_per_split = tl.cdiv(tl.cdiv(length, BLOCK_KEYS), split_kv)
+    first_key = tl.program_id(1) * tiles_per_split * BLOCK_KEYS
+    end_key = tl.minimum(first_key + tiles_per_split * BLOCK_KEYS, visible)
+    if first_key >= end_key:
+        return
+
+    h = tl.arange(0, BLOCK_H)
+    d = tl.arange(0, BLOCK_D)
+    q_offsets = (row * HEADS + h[None, :]) * HEAD_SIZE + d[:, None]
+    in_q = (h[None, :] < HEADS) & (d[:, None] < HEAD_SIZE)
+    q = _as_dot_operand(tl.load(q_ptr + q_offsets, mask=in_q, other=0), FNUZ, NATIVE_FP8)
+    weights = tl.load(weights_ptr + row * HEADS + h, mask=h < HEADS, other=0.0)
+
+    for first in range(first_key, end_key, BLOCK_KEYS):
+        position = first + tl.arange(0, BLOCK_KEYS)
+        is_visible = position < end_key
+        table_ptrs = block_table_ptr + request * table_stride + position // PAGE_SIZE
+        page = tl.load(table_ptrs, mask=is_visible, other=0).to(tl.int64)
+        t = position % PAGE_SIZE
+
+        if PRESHUFFLED:
+            token_offsets = t // 16 * 16 * HEAD_SIZE + t % 16 * 16
+            element_offsets = d // 16 * 256 + d % 16
+        else:
+            token_offsets = t * HEAD_SIZE
+            element_offsets = d
+        key_offsets = (page * page_stride + token_offsets)[:, None] + element_offsets[None, :]
+        in_keys = is_visible[:, None] & (d[None, :] < HEAD_SIZE)
+        keys = tl.load(cache_ptr + key_offsets, mask=in_keys, other=0)
+        scale_offsets = page * (page_stride // 4) + PAGE_SIZE * HEAD_SIZE // 4 + t
+        scales = tl.load(cache_words_ptr + scale_offsets, mask=is_visible, other=0.0)
+
+        scores = tl.dot(_as_dot_operand(keys, FNUZ, NATIVE_FP8), q)
+        logits = scales * tl.sum(tl.maximum(scores, 0.0) * weights[None, :], axis=1)
+        tl.store(out_ptr + row * out_stride + position, logits, mask=is_visible)
+
+
+@triton.jit
+def _as_dot_operand(codes: tl.tensor, FNUZ: tl.constexpr, NATIVE_FP8: tl.constexpr) -> tl.tensor:
+    """e4m3 bytes as fp8 where the card multiplies that flavour, and else as fp16, exactly."""
+    if NATIVE_FP8:
+        operand = codes.to(tl.float8e4b8 if FNUZ else tl.float8e4nv, bitcast=True)
+    else:
+        # Sign, exponent and mantissa move to fp16's fields; a factor then mends the bias.
+        wide = codes.to(tl.uint16)
+        bits = ((wide & 0x80) << 8) | ((wide & 0x7F) << 7)
+        factor = 2.0 ** (15 - 8) if FNUZ else 2.0 ** (15 - 7)
+        is_nan = wide == 0x80 if FNUZ else wide & 0x7F == 0x7F
+        value = bits.to(tl.uint16).to(tl.float16, bitcast=True) * factor
+        operand = tl.where(is_nan, float("nan"), value).to(tl.float16)
+    return operand
+
+
+@lanecheck.implements("paged_mqa_logits")
+def paged_mqa_logits(
+    q: Tensor,
+    kv_cache: Tensor,
+    weights: Tensor,
+    context_lens: Tensor,
+    block_table: Tensor,
+    out: Tensor,
+    *,
+    preshuffled: bool = False,
+    split_kv: int | None = None,
+) -> Tensor:
+    """Writes the visible logits into `out`, and returns it. docs/ops.md has the contract."""
+    _check_context_lens(context_lens, q)
+    _check_layouts(q, kv_cache, weights, block_table, out, preshuffled)
+    requests, next_n, heads, head_size = q.shape
+    rows = requests * next_n
+    if split_kv is None or split_kv <= 0:
+        # From shapes alone: reading the lengths would synchronise with the host.
+        most_tiles = triton.cdiv(out.shape[1], BLOCK_KEYS)
+        split_kv = max(1, min(most_tiles, PROGRAMS_TO_FILL_A_CARD // max(rows, 1)))
+
+    _logits_kernel[rows, split_kv](
+        q.view(torch.uint8),
+        kv_cache,
+        kv_cache.flatten(1).view(torch.float32),
+        weights,
+        context_lens,
+        block_table,
+        out,
+        kv_cache.stride(0),
+        context_lens.shape[1] if context_lens.dim() == 2 else 1,
+        block_table.stride(0),
+        out.stride(0),
+        next_n,
+        split_kv,
+        HEADS=heads,
+        HEAD_SIZE=head_size,
+        PAGE_SIZE=kv_cache.shape[1],
+        PRESHUFFLED=preshuffled,
+        FNUZ=q.dtype == torch.float8_e4m3fnuz,
+        NATIVE_FP8=q.dtype == _native_fp8(),
+        BLOCK_H=max(MIN_BLOCK_HEADS, triton.next_power_of_2(heads)),
+        BLOCK_D=max(MIN_BLOCK_HEAD_SIZE, triton.next_power_of_2(head_size)),
+        BLOCK_KEYS=BLOCK_KEYS,
+    )
+    return out
+
+
+def _native_fp8() -> torch.dtype | None:
+    target = triton.runtime.driver.active.get_current_target()
+    if target.backend == "cuda":
+        return torch.float8_e4m3fn if target.arch >= 89 else None
+    return {"gfx942": torch.float8_e4m3fnuz, "gfx950": torch.float8_e4m3fn}.get(target.arch)
+
+
+def _check_context_lens(context_lens: Tensor, q: Tensor) -> None:
+    requests, next_n = q.shape[:2]
+    shape = tuple(context_lens.shape)
+    if context_lens.dtype != torch.int32:
+        raise ValueError(f"context_lens must be int32, not {context_lens.dtype}")
+    if context_lens.device != q.device:
+        raise ValueError(f"context_lens must be on {q.device} with q, not {context_lens.device}")
+    if shape not in ((requests,), (requests, 1), (requests, next_n)):
+        raise ValueError(
+            f"context_lens must be [{requests}], [{requests}, 1] or [{requests}, {next_n}],"
+            f" not {list(shape)}"
+        )
+    if not context_lens.is_contiguous():
+        raise ValueError(f"context_lens must be contiguous; its strides are {context_lens.stride()}")
+
+
+def _check_layouts(
+    q: Tensor,
+    kv_cache: Tensor,
+    weights: Tensor,
+    block_table: Tensor,
+    out: Tensor,
+    preshuffled: bool,
+) -> None:
+    requests, next_n, heads, head_size = q.shape
+    rows, page_size = requests * next_n, kv_cache.shape[1]
+    if q.dtype not in (torch.float8_e4m3fn, torch.float8_e4m3fnuz) or not q.is_contiguous():
+        raise ValueError("q must be contiguous fp8 e4m3")
+    if kv_cache.dtype != torch.uint8 or kv_cache.shape[2:] != (1, head_size + 4):
+        raise ValueError(f"kv_cache must be uint8 [pages, page size, 1, {head_size + 4}]")
+    if head_size % 4 or kv_cache.stride(0) % 4 or not kv_cache[:1].is_contiguous():
+        raise ValueError("pages must be contiguous, with head size and stride multiples of 4")
+    if preshuffled and (page_size % 16 or head_size % 32):
+        raise ValueError("preshuffled pages need a multiple of 16 tokens, and of 32 elements")
+    if weights.shape != (rows, heads) or not weights.is_contiguous():
+        raise ValueError(f"weights must be contiguous [{rows}, {heads}]")
+    if len(block_table) != requests or not block_table[:1].is_contiguous():
+        raise ValueError(f"block_table must have {requests} contiguous rows")
+    if len(out) != rows or not out[:1].is_contiguous():
+        raise ValueError(f"out must have {rows} contiguous rows")

@@ -1,0 +1,1 @@
+"""One package per op: its cases, its contract and its test."""
