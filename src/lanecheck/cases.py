@@ -1,0 +1,85 @@
+"""Cases: small frozen records from which an op builds its tensors."""
+
+import dataclasses
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from lanecheck.errors import InputError
+from lanecheck.implementations import Traits
+
+MAX_INTEGER = 2**20
+MAX_LIST_LENGTH = 4096
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """Fields are int, bool, a Literal of strings, or a tuple of ints or bools.
+
+    Stored replay lines name these fields. Never rename one, and give a new one the default
+    that keeps old cases as they were.
+    """
+
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require(self.seed >= 0, "seed must not be negative")
+        self.validate()
+
+    def validate(self) -> None:
+        """Raises InputError if the op's contract forbids this input."""
+
+    def undeclared_need(self, traits: Traits) -> str | None:
+        """What this case needs that an implementation has not declared, if anything."""
+        return None
+
+    def __str__(self) -> str:
+        return " ".join(map(self.brief, self.to_dict()))
+
+    def brief(self, field: str) -> str:
+        return f"{field}={_brief(getattr(self, field))}"
+
+    def to_dict(self) -> dict[str, Any]:
+        values = dataclasses.asdict(self)
+        values["seed"] = values.pop("seed")  # last, as it says least
+        return values
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        types = typing.get_type_hints(cls)
+        if unknown := [name for name in values if name not in types]:
+            raise InputError(f"unknown field {unknown[0]!r}; the fields are {', '.join(types)}")
+        for field in dataclasses.fields(cls):
+            if field.default is dataclasses.MISSING and field.name not in values:
+                raise InputError(f"the field {field.name!r} is missing")
+        return cls(**{name: _checked(name, value, types[name]) for name, value in values.items()})
+
+
+def require(condition: bool, rule: str) -> None:
+    if not condition:
+        raise InputError(rule)
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "[" + ",".join(map(_brief, value)) + "]"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value)
+
+
+def _checked(name: str, value: Any, declared: Any) -> Any:
+    options = typing.get_args(declared)
+    if typing.get_origin(declared) is Literal:
+        require(value in options, f"{name} must be one of {', '.join(options)}, not {value!r}")
+        return value
+    if typing.get_origin(declared) is tuple:
+        require(isinstance(value, list | tuple), f"{name} must be a list, not {value!r}")
+        require(
+            len(value) <= MAX_LIST_LENGTH, f"{name} is past the limit of {MAX_LIST_LENGTH} items"
+        )
+        return tuple(_checked(name, item, options[0]) for item in value)
+    require(type(value) is declared, f"{name} must be of type {declared.__name__}, not {value!r}")
+    require(abs(value) <= MAX_INTEGER, f"{name} is past the limit of {MAX_INTEGER:,}")
+    return value

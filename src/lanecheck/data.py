@@ -1,0 +1,64 @@
+"""Tensors for suites: the same from one seed on every machine."""
+
+import math
+
+import numpy
+import torch
+from torch import Tensor
+
+from lanecheck.errors import InputError
+
+MAX_ELEMENTS = 2**28
+
+DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+_INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+
+def bits(tensor: Tensor) -> Tensor:
+    """The same memory as integers, which compare equal even where the floats are NaN."""
+    return tensor.view(_INTEGER_OF_SIZE[tensor.element_size()])
+
+
+def int32(values: object) -> Tensor:
+    return torch.tensor(values, dtype=torch.int32)
+
+
+class Data:
+    def __init__(self, seed: int) -> None:
+        # NumPy keeps this generator's stream fixed. torch's varies with version and CPU.
+        self._random = numpy.random.RandomState(seed)
+
+    def normal(self, *shape: int) -> Tensor:
+        return torch.from_numpy(self._random.standard_normal(_limited(shape))).float()
+
+    def uniform(self, low: float, high: float, *shape: int) -> Tensor:
+        return torch.from_numpy(self._random.uniform(low, high, _limited(shape))).float()
+
+    def integers(self, stop: int, *shape: int) -> Tensor:
+        return torch.from_numpy(self._random.randint(0, stop, _limited(shape), dtype=numpy.int32))
+
+    def permutation(self, count: int) -> list[int]:
+        return self._random.permutation(_limited((count,))[0]).tolist()
+
+    def poison(self, dtype: torch.dtype, *shape: int) -> Tensor:
+        """NaNs with random payloads, so that one copied over another is still a change."""
+        nans = torch.full(_limited(shape), torch.nan, dtype=dtype)
+        payloads = self.integers(64, *shape)  # bf16 has six bits to spare
+        bits(nans).bitwise_xor_(payloads.to(bits(nans).dtype))
+        return nans
+
+    def in_wider_rows(self, tensor: Tensor, before: int, after: int) -> Tensor:
+        """An equal view whose rows have poison on both sides, as in a fused projection."""
+        width = math.prod(tensor.shape[1:])
+        rows = self.poison(tensor.dtype, len(tensor), before + width + after)
+        view = rows[:, before : before + width].unflatten(1, tensor.shape[1:])
+        bits(view).copy_(bits(tensor))
+        return view
+
+
+def _limited(shape: tuple[int, ...]) -> tuple[int, ...]:
+    if math.prod(shape) > MAX_ELEMENTS:
+        raise InputError(
+            f"a tensor of {list(shape)} is past the limit of {MAX_ELEMENTS:,} elements"
+        )
+    return shape

@@ -1,0 +1,89 @@
+"""What a suite tells the harness about an op."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from hypothesis.strategies import SearchStrategy
+from torch import Tensor
+
+from lanecheck.cases import Case
+from lanecheck.errors import InputError
+from lanecheck.implementations import Traits
+from lanecheck.profiles import Profile
+
+RETURNED = "the returned tensor"
+
+CaseT = TypeVar("CaseT", bound=Case)
+# The values of the case fields that force a compile.
+Variant = Mapping[str, Any]
+# The keywords of one call. Tensors are on the CPU, and may be views.
+Arguments = dict[str, Any]
+# The tensor arguments after a call, and what it RETURNED, all on the CPU.
+Outputs = dict[str, Tensor]
+Call = Callable[[Arguments], Outputs]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Expected:
+    """What one tensor must hold after a call. Whatever no Expected frees must not change."""
+
+    name: str  # an argument, or RETURNED
+    axes: tuple[str, ...]  # for messages
+    value: Tensor
+    dtype: Any = None  # of a returned tensor
+    bound: Tensor | None = None  # on each element's error; None compares bit for bit
+    written: Tensor | None = None  # the elements that must hold `value`; None means all
+    filler: float | None = None  # what the other elements may be overwritten with
+
+
+@dataclass(frozen=True)
+class OnAnotherDevice:
+    """Stands for an argument that is not on the device of the others."""
+
+    tensor: Tensor
+
+
+@dataclass(frozen=True)
+class Refusal(Generic[CaseT]):
+    """A valid call, and one change to it that must raise before anything is launched."""
+
+    control: CaseT
+    change: Callable[[Arguments], Arguments]
+    raises: tuple[type[Exception], ...] = (ValueError,)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Op(Generic[CaseT]):
+    name: str
+    case_type: type[CaseT]
+
+    # Generation
+    axes: Mapping[str, Sequence[Any]]  # the values of each variant field, simplest first
+    variants: Sequence[Variant]  # for `quick`; a field that is left out takes its simplest value
+    allows: Callable[[Variant], bool] = lambda variant: True
+    strategy: Callable[[Variant, Traits], SearchStrategy[CaseT]]
+    situations: Callable[[Traits], Mapping[str, Callable[[CaseT], bool]]]
+    pinned: Mapping[str, CaseT] = field(default_factory=dict)
+    models: Mapping[str, CaseT] = field(default_factory=dict)
+
+    # Contract
+    arguments: Callable[[CaseT], Arguments]
+    expect: Callable[[CaseT, Arguments, Profile], Sequence[Expected]]
+    # Does the same work in other calls, and gives those outputs that must come out the same.
+    split: Callable[[CaseT, Arguments, Call], Outputs]
+    split_is_exact: bool = False
+    refusals: Mapping[str, Refusal[CaseT]] = field(default_factory=dict)
+
+
+def op_names() -> list[str]:
+    suites = importlib.import_module("lanecheck.suites")
+    return sorted(module.name for module in pkgutil.iter_modules(suites.__path__) if module.ispkg)
+
+
+def find_op(name: str) -> Op[Any]:
+    if name not in op_names():
+        raise InputError(f"unknown op {name!r}: the ops are {', '.join(op_names())}")
+    return importlib.import_module(f"lanecheck.suites.{name}.op").OP

@@ -1,0 +1,69 @@
+"""The options that a run and a replay have in common."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from lanecheck.errors import InputError
+from lanecheck.implementations import BUNDLED, Source
+from lanecheck.results import DEFAULT_FOLDER
+from lanecheck.targets import DEFAULT_WITHOUT_A_CARD, Evidence
+from lanecheck.worker.handle import DEFAULT_CASE_TIMEOUT
+
+_MAX_CASE_TIMEOUT = 24 * 60 * 60
+
+
+def add_shared_options(add: Callable[..., object]) -> None:
+    """`add` is argparse's add_argument, or pytest's addoption."""
+    add(
+        "--hw",
+        action="append",
+        default=[],
+        metavar="NAME[,NAME]|all|FILE.yaml",
+        help=f"profiles (default: this machine's card, or {','.join(DEFAULT_WITHOUT_A_CARD)})",
+    )
+    add(
+        "--impl",
+        action="append",
+        default=[],
+        metavar="bundled|FILE.py",
+        help="whose kernels; may be repeated (default: bundled)",
+    )
+    add(
+        "--require",
+        choices=[evidence.value for evidence in Evidence],
+        default=Evidence.COMPILED.value,
+        help="make weaker evidence an error",
+    )
+    add(
+        "--results",
+        type=lambda text: Path(text).expanduser(),
+        default=DEFAULT_FOLDER,
+        metavar="DIR",
+        help=f"where results and logs go (default: {DEFAULT_FOLDER})",
+    )
+    add(
+        "--case-timeout",
+        type=_seconds,
+        default=DEFAULT_CASE_TIMEOUT,
+        metavar="SECONDS",
+        help=f"the limit for one case, compiling included (default: {DEFAULT_CASE_TIMEOUT:g})",
+    )
+
+
+def parse_sources(values: Sequence[str]) -> list[Source]:
+    sources = list(dict.fromkeys(map(Source.parse, values or [BUNDLED])))
+    names = [source.name for source in sources]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"two implementations are called {name}; rename one of the files")
+    return sources
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 0 < float(text) <= _MAX_CASE_TIMEOUT:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected seconds, up to {_MAX_CASE_TIMEOUT}, not {text!r}")

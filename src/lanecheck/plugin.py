@@ -1,0 +1,183 @@
+"""The pytest plugin. conftest.py and `lanecheck run` load it; no other project's pytest does."""
+
+import dataclasses
+import secrets
+from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from lanecheck import machine, terminal
+from lanecheck.errors import InputError
+from lanecheck.options import add_shared_options, parse_sources
+from lanecheck.questions import questions
+from lanecheck.results import Result, ResultsFile
+from lanecheck.runner import Runner, Settings
+from lanecheck.search.drawing import DEPTHS
+from lanecheck.targets import Evidence, choose_targets
+from lanecheck.verdict import Status
+
+_RESULT = pytest.StashKey[Result]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("lanecheck")
+    add_shared_options(group.addoption)
+    group.addoption(
+        "--depth", choices=list(DEPTHS), default="quick", help="the budget (default: quick)"
+    )
+    group.addoption("--seed", type=int, help="draw other cases (default: 0; random for nightly)")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "conformance(op): run every check of this op")
+    if config.getoption("help"):
+        return
+    try:
+        config.pluginmanager.register(_Run(config), "lanecheck-run")
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+def _with_value_attached(option: str, arguments: Sequence[str]) -> tuple[str, ...]:
+    """`--option VALUE` as `--option=VALUE`."""
+    words = iter(arguments)
+    return tuple(f"{option}={next(words)}" if word == option else word for word in words)
+
+
+class _Run:
+    """One process's part in a run. Under xdist, workers answer and the controller records."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._is_xdist_worker = hasattr(config, "workerinput")
+        self._sources = parse_sources(config.getoption("impl"))
+        self._machine = machine.probe()
+        self._targets = choose_targets(config.getoption("hw"), self._machine.card)
+        self._folder: Path = config.invocation_params.dir / config.getoption("results")
+        self._seed = self._choose_seed()
+        self._runner = Runner(
+            Settings(
+                depth=DEPTHS[config.getoption("depth")],
+                seed=self._seed,
+                required=Evidence(config.getoption("require")),
+                case_timeout=config.getoption("case_timeout"),
+                log_folder=self._folder / "logs",
+            )
+        )
+        self._results: list[Result] = []
+        self._file = None
+        if not self._is_xdist_worker and not config.getoption("collectonly"):
+            self._file = ResultsFile(self._folder, self._description())
+
+    def _choose_seed(self) -> int:
+        if self._is_xdist_worker:
+            return vars(self._config)["workerinput"]["lanecheck_seed"]
+        if self._config.getoption("seed") is not None:
+            return self._config.getoption("seed")
+        return secrets.randbelow(2**31) if self._config.getoption("depth") == "nightly" else 0
+
+    def _description(self) -> dict[str, Any]:
+        card = self._machine.card
+        return {
+            "seed": self._seed,
+            "depth": self._config.getoption("depth"),
+            "shard": None,
+            "profiles": {target.profile.name: target.evidence for target in self._targets},
+            "environment": {
+                "card": card and card.name,
+                "arch": card and card.arch,
+                "driver": card and card.driver,
+                **self._machine.versions,
+                "implementations": {source.name: source.version() for source in self._sources},
+            },
+        }
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["lanecheck_seed"] = self._seed
+        # A worker parses the command line anew. By then the results folder exists, and pytest
+        # would take it for the place to look for tests and for conftest.py.
+        invocation = self._config.invocation_params
+        self._config.invocation_params = dataclasses.replace(
+            invocation, args=_with_value_attached("--results", invocation.args)
+        )
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if marker := metafunc.definition.get_closest_marker("conformance"):
+            asked = [
+                question
+                for source in self._sources
+                for target in self._targets
+                for question in questions(marker.args[0], source, target)
+            ]
+            metafunc.parametrize("check", asked, ids=lambda question: question.id, indirect=True)
+
+    @pytest.fixture
+    def check(self, request: pytest.FixtureRequest) -> Callable[[], None]:
+        """Runs one check of the op that the test's `conformance` marker names."""
+
+        def run() -> None:
+            __tracebackhide__ = True
+            result = request.node.stash[_RESULT] = self._runner.answer(request.param)
+            if result.status == Status.UNSUPPORTED:
+                pytest.skip(f"unsupported: {result.message}")
+            if result.status != Status.PASS:
+                pytest.fail(terminal.report(result), pytrace=False)
+
+        return run
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if report.when == "call" and _RESULT in item.stash:
+            # xdist carries a report's attributes to the controller.
+            vars(report)["lanecheck_result"] = dataclasses.asdict(item.stash[_RESULT])
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._file is not None and hasattr(report, "lanecheck_result"):
+            self._results.append(Result(**report.lanecheck_result))
+            self._file.add(self._results[-1])
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._file is None:
+            return
+        if session.exitstatus == pytest.ExitCode.OK and self._checked_nothing():
+            session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
+        self._file.finish(int(session.exitstatus))
+
+    def _checked_nothing(self) -> bool:
+        return all(result.status == Status.UNSUPPORTED for result in self._results)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # so that the table comes after pytest's lists
+    def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
+        yield
+        if self._file is None:
+            return
+        terminalreporter.section("lanecheck")
+        lines = terminal.table(self._results, self._targets) if self._results else []
+        if self._checked_nothing():
+            lines.append("No case was checked, so this run is not a success.")
+        for line in [*lines, *self._conditions(), f"results: {self._file.path}"]:
+            terminalreporter.write_line(line)
+
+    def _conditions(self) -> list[str]:
+        card, versions = self._machine.card, self._machine.versions
+        lines = [
+            f"{target.profile.name} is only compiled: {target.why_not_stronger}"
+            for target in self._targets
+            if target.evidence is Evidence.COMPILED
+        ]
+        return [
+            *lines,
+            f"card: {card.name if card else 'none'}; torch {versions['torch']};"
+            f" Triton {versions['triton']}; depth {self._config.getoption('depth')};"
+            f" seed {self._seed}",
+        ]
+
+    def pytest_unconfigure(self) -> None:
+        self._runner.close()

@@ -1,0 +1,68 @@
+"""The tests that an op gives rise to, and the cases that each of them runs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from lanecheck.cases import Case
+from lanecheck.implementations import Source, Traits
+from lanecheck.op import Op
+from lanecheck.search.drawing import Depth, Stream, draw_cases
+from lanecheck.targets import Evidence, Target
+
+GENERATED_CHECKS = ("build", "values", "memory", "split", "graph")
+# The weakest evidence that can answer each check.
+NEEDS = {
+    "build": Evidence.COMPILED,
+    "values": Evidence.EMULATED,
+    "memory": Evidence.EMULATED,
+    "split": Evidence.EMULATED,
+    "graph": Evidence.HARDWARE,
+    "refusal": Evidence.EMULATED,
+    "pinned": Evidence.EMULATED,
+    "model": Evidence.HARDWARE,
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    """One test: a check of one implementation of one op on one target."""
+
+    op: Op[Any]
+    source: Source
+    target: Target
+    check: str
+    subject: str | None = None  # which refusal, pinned case or model
+
+    @property
+    def id(self) -> str:
+        parts = (self.source.name, self.target.profile.name, self.check, self.subject)
+        return "-".join(part for part in parts if part)
+
+    def cases(self, traits: Traits, depth: Depth, seed: int) -> dict[Case, Stream | None]:
+        if self.subject is not None:
+            return {subjects(self.op, self.check)[self.subject]: None}
+        cases: dict[Case, Stream | None] = dict(draw_cases(self.op, traits, depth, seed))
+        if self.check == "build":  # all that can be said of them where they do not run
+            cases |= dict.fromkeys(self.op.pinned.values())
+            cases |= dict.fromkeys(self.op.models.values() if depth.builds_models else ())
+        return cases
+
+
+def subjects(op: Op[Any], check: str) -> dict[str, Case]:
+    controls = {name: refusal.control for name, refusal in op.refusals.items()}
+    return {"refusal": controls, "pinned": dict(op.pinned), "model": dict(op.models)}.get(check, {})
+
+
+def checks_not_run(evidence: Evidence) -> list[str]:
+    return [check for check, needed in NEEDS.items() if evidence.is_weaker_than(needed)]
+
+
+def questions(op: Op[Any], source: Source, target: Target) -> list[Question]:
+    asked = []
+    for check in NEEDS:
+        if check in checks_not_run(target.evidence):
+            continue
+        if check in GENERATED_CHECKS:
+            asked.append(Question(op, source, target, check))
+        asked += [Question(op, source, target, check, name) for name in subjects(op, check)]
+    return asked

@@ -1,0 +1,43 @@
+"""The `lanecheck replay` line of a failure: writing it, and reading its parts back."""
+
+import json
+import shlex
+from typing import Any
+
+from lanecheck.cases import Case
+from lanecheck.errors import InputError
+from lanecheck.op import Op
+from lanecheck.questions import GENERATED_CHECKS, NEEDS, Question, subjects
+from lanecheck.worker.handle import DEFAULT_CASE_TIMEOUT
+
+
+def replay_line(question: Question, case: Case, case_timeout: float) -> str:
+    check = ":".join(filter(None, (question.check, question.subject)))
+    words = ["lanecheck", "replay", question.op.name, "--check", check]
+    words += ["--hw", question.target.profile.source, "--impl", question.source.location]
+    if case_timeout != DEFAULT_CASE_TIMEOUT:
+        words += ["--case-timeout", f"{case_timeout:g}"]
+    return shlex.join([*words, "--case", json.dumps(case.to_dict(), separators=(",", ":"))])
+
+
+def parse_check(op: Op[Any], text: str) -> tuple[str, str | None]:
+    """`values`, or a check with its subject: `refusal:int64_lengths`."""
+    choices = [*GENERATED_CHECKS]
+    choices += [f"{check}:{name}" for check in NEEDS for name in subjects(op, check)]
+    if text not in choices:
+        raise InputError(f"unknown check {text!r}: {op.name} has {', '.join(choices)}")
+    check, _, subject = text.partition(":")
+    return check, subject or None
+
+
+def parse_case(op: Op[Any], text: str) -> Case:
+    try:
+        values = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"--case is not valid JSON: {error}") from None
+    if not isinstance(values, dict):
+        raise InputError("--case must be a JSON object")
+    try:
+        return op.case_type.from_dict(values)
+    except InputError as error:
+        raise InputError(f"--case is no valid case of {op.name}: {error}") from None

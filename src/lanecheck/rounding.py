@@ -1,0 +1,35 @@
+"""How much a number format, or a card's matrix unit, loses. Ops build their bounds from these."""
+
+import torch
+
+from lanecheck.profiles import Profile
+
+FP32_ROUNDOFF = 2.0**-24
+# tf32 and xf32 keep ten mantissa bits and drop the rest without rounding.
+_TRUNCATED_FP32_ROUNDOFF = 2.0**-10
+
+
+def roundoff(dtype: torch.dtype) -> float:
+    """The largest relative error of rounding a normal number to this dtype."""
+    return torch.finfo(dtype).eps / 2
+
+
+def underflow(dtype: torch.dtype) -> float:
+    """The largest absolute error of rounding a tiny number to this dtype."""
+    if dtype == torch.float16:
+        return torch.finfo(dtype).smallest_normal * roundoff(dtype)
+    return torch.finfo(dtype).smallest_normal  # fp32 arithmetic may flush subnormals
+
+
+def dot_roundoff(dtype: torch.dtype, profile: Profile) -> float:
+    """The relative error of an operand of this dtype in a default-precision matrix product."""
+    if dtype == torch.float32 and profile.fp32_dot != "ieee":
+        return _TRUNCATED_FP32_ROUNDOFF
+    return roundoff(dtype)
+
+
+def dot_underflow(dtype: torch.dtype, profile: Profile) -> float:
+    """The absolute error of a tiny operand of this dtype in a matrix product."""
+    if profile.dot_flushes_subnormals:
+        return torch.finfo(dtype).smallest_normal
+    return underflow(dtype)

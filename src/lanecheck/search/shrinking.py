@@ -1,0 +1,118 @@
+"""Makes a failing case small: first its draws, then its variant."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lanecheck.cases import Case
+from lanecheck.errors import InputError
+from lanecheck.op import Op
+from lanecheck.search.drawing import Stream
+from lanecheck.verdict import Reason, Status, Verdict
+
+MAX_DRAWS = 400
+MAX_VARIANTS = 40  # each costs a compile
+MAX_SECONDS_PER_STAGE = 90
+MAX_TIMEOUTS = 4
+REPEATS_OF_A_DOUBTFUL_FAILURE = 5
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    case: Case
+    verdict: Verdict
+    notes: tuple[str, ...] = ()
+
+
+def shrink(
+    op: Op[Any], case: Case, verdict: Verdict, stream: Stream | None, run: Callable[[Case], Verdict]
+) -> Shrunk:
+    """`stream` is where the case was drawn. A pinned case has none, and stays as it is."""
+    repeats = [run(case)]
+    if repeats[0].reason is not verdict.reason:
+        repeats += [run(case) for _ in range(REPEATS_OF_A_DOUBTFUL_FAILURE - 1)]
+        failed = 1 + sum(repeat.status is Status.FAIL for repeat in repeats)
+        note = f"intermittent: failed {failed} of {1 + len(repeats)} runs, as a race would"
+        return Shrunk(case, verdict, (note,))
+    if stream is None:
+        return Shrunk(case, verdict)
+
+    attempts = _Attempts(run, case, verdict)
+    attempts.allow(MAX_DRAWS)
+    smallest = _shrink_draws(case, stream, attempts)
+    attempts.allow(MAX_VARIANTS)
+    smallest = _simplify_variant(op, smallest, attempts)
+    attempts.allow(len(op.axes))
+    notes = _nearest_passes(op, smallest, attempts)
+    if smallest != case and run(smallest).reason is not verdict.reason:
+        return Shrunk(case, verdict, ("intermittent: a smaller case failed once and then did not",))
+    return Shrunk(smallest, attempts.verdicts[smallest], notes)
+
+
+class _Attempts:
+    """Runs each case once, within a budget. Hypothesis thus never sees a verdict change."""
+
+    def __init__(self, run: Callable[[Case], Verdict], case: Case, failure: Verdict) -> None:
+        self._run = run
+        self._reason = failure.reason
+        self.verdicts = {case: failure}
+        self.allow(0)
+
+    def allow(self, runs: int) -> None:
+        self._runs_left = runs
+        self._deadline = time.monotonic() + MAX_SECONDS_PER_STAGE
+
+    def verdict(self, case: Case) -> Verdict | None:
+        if case not in self.verdicts and self._has_budget():
+            self._runs_left -= 1
+            self.verdicts[case] = self._run(case)
+        return self.verdicts.get(case)
+
+    def fails_alike(self, case: Case) -> bool:
+        """For the same reason, or the search would slide to another fault."""
+        verdict = self.verdict(case)
+        return verdict is not None and verdict.reason is self._reason
+
+    def _has_budget(self) -> bool:
+        timeouts = sum(verdict.reason is Reason.TIMEOUT for verdict in self.verdicts.values())
+        in_time = time.monotonic() < self._deadline
+        return self._runs_left > 0 and in_time and timeouts < MAX_TIMEOUTS
+
+
+def _shrink_draws(failing: Case, stream: Stream, attempts: _Attempts) -> Case:
+    has_come_up = False
+
+    def fails(case: Case) -> bool:
+        nonlocal has_come_up
+        has_come_up |= case == failing
+        return has_come_up and attempts.fails_alike(case)
+
+    return stream.find(fails)
+
+
+def _simplify_variant(op: Op[Any], case: Case, attempts: _Attempts) -> Case:
+    for axis in op.axes:
+        case = next(filter(attempts.fails_alike, _simpler(op, case, axis)), case)
+    return case
+
+
+def _nearest_passes(op: Op[Any], case: Case, attempts: _Attempts) -> tuple[str, ...]:
+    notes = []
+    for axis in op.axes:
+        for neighbour in _simpler(op, case, axis)[-1:]:
+            verdict = attempts.verdict(neighbour)
+            if verdict is not None and verdict.status is Status.PASS:
+                notes.append(f"fails at {case.brief(axis)}, passes at {neighbour.brief(axis)}")
+    return tuple(notes)
+
+
+def _simpler(op: Op[Any], case: Case, axis: str) -> list[Case]:
+    """The valid cases that differ in this axis alone, simplest first."""
+    values = op.axes[axis]
+    cases = []
+    for value in values[: values.index(getattr(case, axis))]:
+        with contextlib.suppress(InputError):
+            cases.append(replace(case, **{axis: value}))
+    return cases

@@ -1,0 +1,92 @@
+"""Which profiles a run checks, and with what evidence."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lanecheck.emulator import why_not_emulated
+from lanecheck.errors import InputError
+from lanecheck.machine import Card
+from lanecheck.profiles import BUNDLED_FOLDER, Profile, bundled_names, load_profile
+
+DEFAULT_WITHOUT_A_CARD = ("mi210", "mi355x", "h100")
+
+
+class Evidence(enum.StrEnum):
+    """Weakest first."""
+
+    COMPILED = "compiled"
+    EMULATED = "emulated"
+    HARDWARE = "hardware"
+
+    def is_weaker_than(self, other: "Evidence") -> bool:
+        return list(Evidence).index(self) < list(Evidence).index(other)
+
+
+@dataclass(frozen=True)
+class Target:
+    profile: Profile
+    evidence: Evidence
+    why_not_stronger: str = ""
+
+
+def choose_targets(requested: Sequence[str], card: Card | None) -> list[Target]:
+    """`requested` holds the values of --hw. Each profile gets the strongest evidence there is."""
+    names = [name.strip() for value in requested for name in value.split(",") if name.strip()]
+    if requested and not names:
+        raise InputError("--hw names no profile")
+    if not names:
+        names = list(DEFAULT_WITHOUT_A_CARD) if card is None else [_detect(card)]
+
+    named = [load_profile(name) for name in names if name.lower() != "all"]
+    everything = map(load_profile, bundled_names()) if len(named) < len(names) else []
+    profiles = list(dict.fromkeys([*named, *everything]))
+    for index, profile in enumerate(profiles):
+        if profile.name in [earlier.name for earlier in profiles[:index]]:
+            raise InputError(f"two profiles are called {profile.name}; rename the file")
+
+    present = _profile_of(card, profiles, named) if card else None
+    return [_target(profile, card, profile == present) for profile in profiles]
+
+
+def _describes(profile: Profile, card: Card) -> bool:
+    known_names = [name.casefold() for name in profile.device_names]
+    return profile.arch == card.arch and " ".join(card.name.split()).casefold() in known_names
+
+
+def _detect(card: Card) -> str:
+    profiles = [load_profile(name) for name in bundled_names()]
+    for profile in profiles:
+        if _describes(profile, card):
+            return profile.name
+    relatives = [profile.name for profile in profiles if profile.arch == card.arch]
+    model = BUNDLED_FOLDER / f"{relatives[0] if relatives else 'mi210'}.yaml"
+    message = (
+        f"no profile describes this card: {card.name!r} ({card.arch}).\n"
+        f"To add it, copy {model} to NAME.yaml, set `arch: {card.arch}` and"
+        f" `device_names: [{card.name}]`, correct the other facts, and run with --hw NAME.yaml."
+    )
+    if relatives:
+        message += (
+            f"\nTo credit this card's results to a profile as it is, give --hw {relatives[0]}."
+        )
+    raise InputError(message)
+
+
+def _profile_of(card: Card, profiles: list[Profile], named: list[Profile]) -> Profile | None:
+    """By arch alone only if the user asks: that would credit an MI250's run to the MI210."""
+    matches = [profile for profile in profiles if _describes(profile, card)]
+    same_arch = list(dict.fromkeys(profile for profile in named if profile.arch == card.arch))
+    if not matches and len(same_arch) > 1:
+        names = " and ".join(profile.name for profile in same_arch)
+        raise InputError(f"{names} could each stand for this {card.name}; give --hw only one")
+    return next(iter(matches or same_arch), None)
+
+
+def _target(profile: Profile, card: Card | None, is_present: bool) -> Target:
+    if is_present:
+        return Target(profile, Evidence.HARDWARE)
+    absence = "torch sees no GPU" if card is None else f"this machine's card is {card.name}"
+    if obstacle := why_not_emulated(profile):
+        return Target(profile, Evidence.COMPILED, f"{absence}, and {obstacle}")
+    return Target(profile, Evidence.EMULATED, absence)

@@ -1,0 +1,78 @@
+"""Results as text: one test's report, and the table at the end of a run."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from lanecheck.op import find_op
+from lanecheck.results import Result
+from lanecheck.targets import Evidence, Target
+from lanecheck.verdict import Status
+
+_MEANINGS = {
+    Evidence.HARDWARE: "ran on the card",
+    Evidence.EMULATED: "the card's compiled code ran on the CPU, not on the card",
+    Evidence.COMPILED: "built for the card and fits it; never ran",
+}
+
+
+def report(result: Result) -> str:
+    verdict = result.status + (f" ({result.reason})" if result.reason else "")
+    check = " ".join(filter(None, (result.check, result.subject)))
+    lines = [
+        f"{result.op} ({result.impl}) on {result.profile}, {result.evidence}: {check}: {verdict}"
+    ]
+    if result.message:
+        lines.append(result.message)
+    lines += result.notes
+    if result.case:
+        lines.append(f"case: {find_op(result.op).case_type.from_dict(result.case)}")
+    if result.log:
+        lines.append(f"full log: {result.log}")
+    if result.replay:
+        lines.append(result.replay)
+    return "\n".join(lines)
+
+
+def table(results: Sequence[Result], targets: Sequence[Target]) -> list[str]:
+    cells: dict[tuple[str, str], dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        cells[result.op, result.impl][result.profile].append(result)
+
+    rows = [
+        ["op", "impl", *(target.profile.name for target in targets)],
+        ["", "", *(target.evidence for target in targets)],
+    ]
+    for (op, impl), by_profile in sorted(cells.items()):
+        rows.append([op, impl, *(_cell(by_profile[target.profile.name]) for target in targets)])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+    lines.append("")
+    shown = {target.evidence for target in targets}
+    lines += [f"{evidence}: {text}" for evidence, text in _MEANINGS.items() if evidence in shown]
+    if any(result.bound_share for result in results):
+        lines.append("%: the largest share of its error bound that any element used")
+    return lines
+
+
+def _cell(results: list[Result]) -> str:
+    if not results:
+        return "not run"
+    if reasons := sorted({result.reason for result in results if result.reason}):
+        return f"FAIL ({', '.join(reasons)})"
+    statuses = {result.status for result in results}
+    if Status.ERROR in statuses:
+        return "ERROR"
+    if Status.PASS not in statuses:
+        return "unsupported"
+
+    passed = sum(result.outcomes[Status.PASS] for result in results)
+    if results[0].evidence == Evidence.COMPILED:
+        text = f"{passed} built, values not run"
+    else:
+        text = f"pass, {passed} cases"
+    if share := max(result.bound_share for result in results):
+        text += f", {share:.0%}"
+    if declined := sum(result.outcomes[Status.UNSUPPORTED] for result in results):
+        text += f", {declined} unsupported"
+    return text

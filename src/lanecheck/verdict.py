@@ -1,0 +1,51 @@
+"""What is asked of a worker, and what it answers."""
+
+import enum
+from dataclasses import dataclass
+
+from lanecheck.cases import Case
+
+
+class Status(enum.StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    KNOWN = "known"
+    UNSUPPORTED = "unsupported"
+    ERROR = "error"
+
+
+class Reason(enum.StrEnum):
+    MISMATCH = "mismatch"
+    MEMORY = "memory"
+    CONTRACT = "contract"
+    COMPILE = "compile"
+    RESOURCES = "resources"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+
+
+@dataclass(frozen=True)
+class Task:
+    op: str
+    check: str
+    subject: str | None  # which refusal, pinned case or model
+    case: Case
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    reason: Reason | None = None
+    message: str = ""
+    log: str = ""  # tracebacks and compiler output, too long for the report
+    launches: int = 0
+    bound_share: float = 0.0  # of the worst element
+    is_emulator_limit: bool = False  # unsupported by the emulator, not by the implementation
+
+
+class Failure(Exception):
+    """A check has found the implementation at fault."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason

@@ -1,0 +1,1 @@
+"""The process in which kernels run and are judged, and its handle in the pytest process."""

@@ -1,0 +1,92 @@
+"""The parent's side of a worker. A crash or a hang costs that case, and a new worker follows."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from lanecheck.implementations import Source
+from lanecheck.processes import fork_server
+from lanecheck.targets import Target
+from lanecheck.verdict import Reason, Status, Task, Verdict
+from lanecheck.worker.blame import blame_death
+from lanecheck.worker.serve import Greeting, serve
+
+DEFAULT_CASE_TIMEOUT = 300.0  # seconds, compiling included
+
+
+class Worker:
+    """One for each target and source, because libraries choose their code path at import."""
+
+    def __init__(self, target: Target, source: Source, timeout: float) -> None:
+        self.target = target
+        self.source = source
+        self._timeout = timeout
+        self._greeting: Greeting | None = None
+        self._running: _Running | None = None
+
+    def greeting(self) -> Greeting:
+        if self._greeting is None:
+            self._greeting = self._start()
+        return self._greeting
+
+    def run(self, task: Task) -> Verdict:
+        if self._running is None:
+            self._greeting = self._start()
+        if error := self.greeting().error:
+            return error
+        assert self._running is not None
+        reply = self._running.ask(task, self._timeout)
+        if isinstance(reply, Verdict) or reply.is_last:
+            self.close()
+        return reply if isinstance(reply, Verdict) else reply.verdict
+
+    def close(self) -> None:
+        if self._running is not None:
+            self._running.end()
+            self._running = None
+
+    def _start(self) -> Greeting:
+        self._running = _Running(self.target, self.source)
+        greeting = self._running.ask(None, max(self._timeout, DEFAULT_CASE_TIMEOUT))
+        if isinstance(greeting, Verdict):
+            message = f"cannot load {self.source.location}: {greeting.message}"
+            greeting = Greeting(error=Verdict(Status.ERROR, message=message, log=greeting.log))
+        if greeting.error:
+            self.close()
+        return greeting
+
+
+class _Running:
+    def __init__(self, target: Target, source: Source) -> None:
+        descriptor, name = tempfile.mkstemp(prefix="lanecheck-worker-", suffix=".log")
+        os.close(descriptor)
+        self._log = Path(name)
+        context = fork_server()
+        self._connection, theirs = context.Pipe()
+        arguments = (theirs, target, source, self._log, dict(os.environ))
+        self._process = context.Process(target=serve, args=arguments)
+        self._process.start()
+        theirs.close()
+
+    def ask(self, task: Task | None, timeout: float) -> Any:
+        """The worker's next message, or a Verdict on why there is none."""
+        try:
+            if task is not None:
+                self._connection.send(task)
+            if self._connection.poll(timeout):
+                return self._connection.recv()
+        except (EOFError, ConnectionError):
+            self._process.join()
+            return blame_death(self._process.exitcode or 0, self._output())
+        message = f"no answer within {timeout:g} s (--case-timeout)"
+        return Verdict(Status.FAIL, Reason.TIMEOUT, message, log=self._output())
+
+    def end(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._connection.close()
+        self._log.unlink(missing_ok=True)
+
+    def _output(self) -> str:
+        return self._log.read_text(errors="replace")

@@ -1,0 +1,100 @@
+"""Holds what a call did against what the op expects."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from lanecheck.data import bits
+from lanecheck.op import RETURNED, Expected
+from lanecheck.verdict import Failure, Reason
+from lanecheck.worker.bench import Observation
+from lanecheck.worker.guarded import position
+
+
+def judge_values(expectations: Sequence[Expected], seen: Observation) -> float:
+    """Returns the largest share of its bound that any element used."""
+    shares = [
+        compare(expected, _output_for(expected, seen), seen.arguments.get(expected.name))
+        for expected in expectations
+    ]
+    return max(shares, default=0.0)
+
+
+def judge_memory(expectations: Sequence[Expected], seen: Observation) -> None:
+    by_name = {expected.name: expected for expected in expectations}
+    for name, guarded in seen.guarded.items():
+        may_change = axes = None
+        if expected := by_name.get(name):
+            may_change, axes = _written(expected), expected.axes
+            if expected.filler is not None:
+                may_change = may_change | (seen.outputs[name] == expected.filler)
+        if change := guarded.stray_change(may_change, axes):
+            raise Failure(Reason.MEMORY, f"{name}: {change}")
+
+
+def _output_for(expected: Expected, seen: Observation) -> Tensor:
+    got = seen.outputs.get(expected.name)
+    if expected.name == RETURNED:
+        wanted = f"{expected.dtype} {list(expected.value.shape)}"
+        found = "no tensor" if got is None else f"{got.dtype} {list(got.shape)}"
+        if found != wanted:
+            raise Failure(Reason.CONTRACT, f"returned {found}, and should return {wanted}")
+    assert got is not None
+    return got
+
+
+def compare(expected: Expected, got: Tensor, old: Tensor | None = None) -> float:
+    """Judges each element by itself: a metric over the whole tensor would hide a wrong row."""
+    written = _written(expected)
+    if not written.any():
+        return 0.0
+    if expected.bound is None:
+        shares = torch.where(bits(got) == bits(expected.value), 0.0, torch.inf)
+    else:
+        if not (expected.value.float() + expected.bound)[written].isfinite().all():
+            raise ValueError(f"the reference or its bound is not finite in {expected.name}")
+        error = (got.double() - expected.value.double()).abs()
+        shares = torch.where(error == 0, 0.0, error / expected.bound).nan_to_num(torch.inf)
+    shares = torch.where(written, shares, 0.0)
+    if shares.max() > 1:
+        raise Failure(Reason.MISMATCH, _describe(expected, got, old, shares))
+    return float(shares.max())
+
+
+def _written(expected: Expected) -> Tensor:
+    if expected.written is None:
+        return torch.ones(expected.value.shape, dtype=torch.bool)
+    return expected.written.expand(expected.value.shape)
+
+
+def _describe(expected: Expected, got: Tensor, old: Tensor | None, shares: Tensor) -> str:
+    wrong = shares > 1
+    worst = tuple((shares == shares.max()).nonzero()[0].tolist())
+    detail = f"got {got[worst].item():.7g}, expected {expected.value[worst].item():.7g}"
+    if expected.bound is None:
+        detail += " bit for bit"
+    else:
+        detail += f" +- {expected.bound[worst].item():.2g}"
+    lines = [
+        f"{expected.name}: {int(wrong.sum()):,} of {int(_written(expected).sum()):,} elements"
+        f" are wrong, within {_extent(wrong, expected.axes)}",
+        f"  worst at {position(worst, expected.axes)}: {detail}",
+    ]
+
+    untouched = torch.zeros_like(wrong) if old is None else wrong & (bits(got) == bits(old))
+    if untouched.any():
+        lines.append(f"  {int(untouched.sum()):,} of them were never written")
+    if nans := int((wrong & ~untouched & got.isnan()).sum()):
+        lines.append(
+            f"  {nans:,} of them are NaN, which fills all that is unwritten or not to be read"
+        )
+    return "\n".join(lines)
+
+
+def _extent(wrong: Tensor, axes: tuple[str, ...]) -> str:
+    ranges = []
+    for axis, indices in zip(axes, wrong.nonzero(as_tuple=True), strict=True):
+        low, high = int(indices.min()), int(indices.max())
+        ranges.append(f"{axis} {low}" if low == high else f"{axis} {low}-{high}")
+    return ", ".join(ranges)

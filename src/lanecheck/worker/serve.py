@@ -1,0 +1,109 @@
+"""The worker's side: load the implementation, then judge one task after another."""
+
+import faulthandler
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import traceback
+from dataclasses import dataclass, field, replace
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import torch
+
+from lanecheck.errors import InputError
+from lanecheck.implementations import Implementation, Source, Traits
+from lanecheck.op import find_op
+from lanecheck.processes import adopt_environment
+from lanecheck.targets import Evidence, Target
+from lanecheck.verdict import Failure, Status, Task, Verdict
+from lanecheck.worker.bench import Bench, ImplementationRaised
+from lanecheck.worker.blame import blame_exception, summary
+from lanecheck.worker.checks import CHECKS, Trial
+
+# References are many small ops, and other workers want the cores too.
+_TORCH_THREADS = 1
+
+
+@dataclass(frozen=True)
+class Greeting:
+    traits: dict[str, Traits] = field(default_factory=dict)  # by op
+    error: Verdict | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    verdict: Verdict
+    is_last: bool  # this process can no longer be trusted
+
+
+def serve(
+    connection: Connection, target: Target, source: Source, log: Path, environment: dict[str, str]
+) -> None:
+    _settle_in(target, log, environment)
+    bench = Bench(target)
+    try:
+        with bench.active():
+            implementations = source.load()
+        for op in implementations:
+            find_op(op)  # a misspelt op would otherwise go unchecked
+    except Exception as error:
+        message = f"cannot load {source.location}: {_plainly(error)}"
+        failed = Verdict(Status.ERROR, message=message, log=traceback.format_exc())
+        connection.send(Greeting(error=failed))
+        return
+    connection.send(Greeting({op: found.traits for op, found in implementations.items()}))
+
+    while not bench.may_be_broken:
+        task: Task = connection.recv()
+        os.truncate(log, 0)
+        bench.launches = 0
+        verdict = _judge(task, implementations[task.op], bench, log)
+        connection.send(Reply(replace(verdict, launches=bench.launches), bench.may_be_broken))
+
+
+def _settle_in(target: Target, log: Path, environment: dict[str, str]) -> None:
+    adopt_environment(environment)
+    if target.evidence is not Evidence.HARDWARE:
+        os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="")
+    os.environ.pop("TRITON_INTERPRET", None)  # its results would be credited to the card
+    torch.set_num_threads(_TORCH_THREADS)
+
+    # Compilers write to the descriptors, not to Python's streams.
+    descriptor = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_TRUNC)
+    os.dup2(descriptor, 1)
+    os.dup2(descriptor, 2)
+    faulthandler.enable()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when we end
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
+
+
+def _judge(task: Task, implementation: Implementation, bench: Bench, log: Path) -> Verdict:
+    if need := task.case.undeclared_need(implementation.traits):
+        return Verdict(Status.UNSUPPORTED, message=f"the implementation does not declare {need}")
+    try:
+        share = CHECKS[task.check](Trial(task, find_op(task.op), implementation.function, bench))
+    except Failure as failure:
+        return Verdict(Status.FAIL, failure.reason, str(failure))
+    except ImplementationRaised as raised:
+        sys.stdout.flush()
+        output = log.read_text(errors="replace")
+        full_log = output + "".join(traceback.format_exception(raised.error))
+        return replace(blame_exception(raised.error, output), log=full_log)
+    except Exception as error:
+        bench.may_be_broken = True
+        return Verdict(Status.ERROR, message=_plainly(error), log=traceback.format_exc())
+    return Verdict(Status.PASS, bound_share=share)
+
+
+def _plainly(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else summary(error)
