@@ -53,6 +53,9 @@ def _prefill_outputs_kernel(
     x_ptrs = x_ptr + c[None, :] * x_strides[0]
     cache_ptrs = cache_ptr + slot[:, None] * cache_strides[0] + c[None, :] * cache_strides[1]
     v = tl.zeros((BLOCK_T, BLOCK_C), tl.float32) + _load_bias(bias_ptr, c, channels)[None, :]
+    weights = _load_columns(
+        weight_ptr + c * weight_strides[0], weight_strides[1], c < channels, WIDTH
+    )
     for tap in tl.static_range(WIDTH):
         column = (position + tap)[:, None]  # in u
         token = (t + tap - (WIDTH - 1))[:, None]
@@ -61,8 +64,7 @@ def _prefill_outputs_kernel(
         is_cached = live & ~is_new & has_history[:, None]
         old = tl.load(cache_ptrs + column * cache_strides[2], mask=is_cached, other=0.0)
         u = tl.where(is_new, new.to(old.dtype), old)
-        weight = _load_tap(weight_ptr, weight_strides, c, channels, tap)
-        v += weight[None, :] * u.to(tl.float32)
+        v += weights[tap].to(tl.float32)[None, :] * u.to(tl.float32)
 
     out = _activate(v, SILU).to(cache_ptr.dtype.element_ty)
     tl.store(out_ptr + t[:, None] * channels + c[None, :], out, mask=live)
@@ -151,12 +153,8 @@ def _update_kernel(
     oldest = 0
     if num_accepted_ptr is not None:
         oldest = tl.load(num_accepted_ptr + sequence) - 1
-    history = ()
-    for k in tl.static_range(WIDTH - 1):
-        history += (tl.load(cache_ptrs + (oldest + k) * column_stride, mask=inside, other=0.0),)
-    weights = ()
-    for tap in tl.static_range(WIDTH):
-        weights += (_load_tap(weight_ptr, weight_strides, c, channels, tap),)
+    history = _load_columns(cache_ptrs + oldest * column_stride, column_stride, inside, WIDTH - 1)
+    weights = _load_columns(weight_ptr + c * weight_strides[0], weight_strides[1], inside, WIDTH)
     bias = _load_bias(bias_ptr, c, channels)
 
     if num_accepted_ptr is not None:
@@ -171,7 +169,7 @@ def _update_kernel(
         window = history + (new,)
         v = bias
         for tap in tl.static_range(WIDTH):
-            v += weights[tap] * window[tap].to(tl.float32)
+            v += weights[tap].to(tl.float32) * window[tap].to(tl.float32)
         tl.store(out_ptrs + token * out_strides[2], _activate(v, SILU).to(new.dtype), mask=inside)
         if num_accepted_ptr is not None:
             tl.store(cache_ptrs + (WIDTH - 2 + t) * column_stride, new, mask=inside)
@@ -198,11 +196,12 @@ def _sequence_of(
 
 
 @triton.jit
-def _load_tap(
-    weight_ptr: tl.tensor, strides: tl.tuple, c: tl.tensor, channels: int, tap: tl.constexpr
-) -> tl.tensor:
-    offsets = c * strides[0] + tap * strides[1]
-    return tl.load(weight_ptr + offsets, mask=c < channels, other=0.0).to(tl.float32)
+def _load_columns(ptrs: tl.tensor, stride: int, mask: tl.tensor, COUNT: tl.constexpr) -> tl.tuple:
+    """One vector for each of the first COUNT columns, to be indexed at compile time."""
+    columns = ()
+    for column in tl.static_range(COUNT):
+        columns += (tl.load(ptrs + column * stride, mask=mask, other=0.0),)  # type: ignore[assignment]
+    return columns
 
 
 @triton.jit

@@ -170,7 +170,9 @@ def _check_context_lens(context_lens: Tensor, q: Tensor) -> None:
             f" not {list(shape)}"
         )
     if not context_lens.is_contiguous():
-        raise ValueError(f"context_lens must be contiguous; its strides are {context_lens.stride()}")
+        raise ValueError(
+            f"context_lens must be contiguous; its strides are {context_lens.stride()}"
+        )
 
 
 def _check_layouts(

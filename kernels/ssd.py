@@ -137,7 +137,7 @@ def _state_passing_kernel(
     first_chunk = tl.load(last_chunk_indices_ptr + sequence - 1, mask=sequence > 0, other=-1) + 1
     last_chunk = tl.load(last_chunk_indices_ptr + sequence)
     for chunk in range(first_chunk, last_chunk + 1):
-        chunk_and_head = chunk.to(tl.int64) * HEADS + head
+        chunk_and_head = tl.cast(chunk, tl.int64) * HEADS + head
         # Steps past a short chunk's end are zero, so the last entry is the chunk's total.
         decay = tl.exp(tl.load(log_decay_ptr + chunk_and_head * CHUNK + CHUNK - 1))
         offsets = chunk_and_head * HEAD_SIZE * DSTATE + element

@@ -1,0 +1,18 @@
+from lanecheck.op import Op
+from lanecheck.suites.causal_conv1d_prefill import contract, inputs, strategy
+from lanecheck.suites.causal_conv1d_prefill.case import PrefillCase
+
+OP = Op(
+    name="causal_conv1d_prefill",
+    case_type=PrefillCase,
+    axes=strategy.AXES,
+    variants=strategy.VARIANTS,
+    strategy=strategy.cases,
+    situations=strategy.situations,
+    pinned=strategy.PINNED,
+    models=strategy.MODELS,
+    arguments=inputs.arguments,
+    expect=contract.expect,
+    split=contract.split,
+    refusals=contract.REFUSALS,
+)

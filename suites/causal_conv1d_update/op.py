@@ -1,0 +1,18 @@
+from lanecheck.op import Op
+from lanecheck.suites.causal_conv1d_update import contract, inputs, strategy
+from lanecheck.suites.causal_conv1d_update.case import UpdateCase
+
+OP = Op(
+    name="causal_conv1d_update",
+    case_type=UpdateCase,
+    axes=strategy.AXES,
+    variants=strategy.VARIANTS,
+    strategy=strategy.cases,
+    situations=strategy.situations,
+    pinned=strategy.PINNED,
+    models=strategy.MODELS,
+    arguments=inputs.arguments,
+    expect=contract.expect,
+    split=contract.split,
+    refusals=contract.REFUSALS,
+)

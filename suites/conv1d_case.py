@@ -1,0 +1,139 @@
+"""What the cases of conv1d prefill and update have in common, and how it is drawn."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from hypothesis import strategies as st
+
+from lanecheck.cases import Case, require
+from lanecheck.implementations import Traits
+
+MODEL_CHANNELS = {
+    "falcon_h1_7b": 3584,
+    "nemotron_3_nano": 6144,
+    "qwen3_next": 8192,
+    "nemotron_h_8b": 10240,
+    "nemotron_nano_9b": 12288,
+    "nemotron_h_56b": 20480,
+}
+
+AXES: dict[str, tuple[Any, ...]] = {
+    "channels": (16, 100, 256, 300),
+    "width": (2, 3, 4, 5, 6, 7),
+    "dtype": ("fp32", "fp16", "bf16"),
+    "cache_dtype": ("input", "fp32", "bf16"),
+    "bias": (False, True),
+    "activation": ("none", "silu", "swish", "true"),
+    "cache_layout": ("channels_last", "channels_first", "padded_slots"),
+    "spare_columns": (0, 2),
+    "sliced": (False, True),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvCase(Case):
+    channels: int = 16
+    width: int = 2
+    dtype: Literal["fp32", "fp16", "bf16"] = "fp32"
+    cache_dtype: Literal["input", "fp32", "bf16"] = "input"
+    bias: bool = False
+    activation: Literal["none", "silu", "swish", "true"] = "none"
+    cache_layout: Literal["channels_last", "channels_first", "padded_slots"] = "channels_last"
+    spare_columns: int = 0  # of the cache, past those that the call needs
+    sliced: bool = False  # x is part of wider rows, and the slot table is a strided view
+
+    lengths: tuple[int, ...]
+    slots: tuple[int, ...]  # a row is padded if its slot is the marker
+    pool: int  # the number of slots
+    padding_marker: int = -1
+    nan_in_padding: bool = False  # as the padded rows' x
+
+    def validate(self) -> None:
+        require(self.channels >= 1 and self.pool >= 1, "channels and pool must be at least 1")
+        require(2 <= self.width <= 7, "width must be 2 to 7")
+        require(self.spare_columns >= 0, "spare_columns must not be negative")
+        require(self.padding_marker in (-1, 0), "padding_marker must be -1 or 0")
+        require(len(self.slots) == len(self.lengths) > 0, "each row needs a length and a slot")
+        require(min(self.lengths) >= 0, "lengths must not be negative")
+        named = [slot for slot in self.slots if slot != self.padding_marker]
+        require(all(0 <= slot < self.pool for slot in named), "slots must be in the pool")
+        require(len(set(named)) == len(named), "live rows must name distinct slots")
+
+    def undeclared_need(self, traits: Traits) -> str | None:
+        if self.padding_marker in traits.padding_markers:
+            return None
+        return f"the padding marker {self.padding_marker}"
+
+    @property
+    def starts(self) -> list[int]:
+        """Of each row's tokens, and the end of the last."""
+        return [0, *itertools.accumulate(self.lengths)]
+
+    @property
+    def is_padded(self) -> list[bool]:
+        return [slot == self.padding_marker for slot in self.slots]
+
+    @property
+    def working_rows(self) -> list[int]:
+        """Those that are live and have tokens."""
+        return [row for row, n in enumerate(self.lengths) if n > 0 and not self.is_padded[row]]
+
+
+@st.composite
+def slot_fields(draw: st.DrawFn, is_padded: list[bool], traits: Traits) -> dict[str, Any]:
+    marker = draw(st.sampled_from(traits.padding_markers))
+    first_usable = marker + 1  # marker 0 reserves slot 0
+    pool = max(1, first_usable + is_padded.count(False) + draw(st.integers(0, 2)))
+    free = iter(draw(st.permutations(range(first_usable, pool))))
+    return {
+        "slots": tuple(marker if padded else next(free) for padded in is_padded),
+        "pool": pool,
+        "padding_marker": marker,
+        "nan_in_padding": draw(st.booleans()),
+    }
+
+
+# One row in three.
+is_padded = st.sampled_from([False, False, True])
+
+_PLACES_OF_PADDING: dict[str, Callable[[list[bool]], bool]] = {
+    "first": lambda padded: padded[0] and not all(padded),
+    "between live rows": lambda padded: any(padded[1:-1]) and not (padded[0] or padded[-1]),
+    "last": lambda padded: padded[-1] and not all(padded),
+    "throughout": all,
+}
+
+
+def situations(traits: Traits) -> dict[str, Callable[[Any], bool]]:
+    required: dict[str, Callable[[Any], bool]] = {
+        "mixed lengths": lambda case: len({case.lengths[row] for row in case.working_rows}) > 1,
+        "an empty live row": lambda case: len(case.working_rows) < case.is_padded.count(False),
+        "a batch of one": lambda case: case.working_rows == [0] and len(case.lengths) == 1,
+        "fewer tokens than the history": lambda case: any(
+            case.lengths[row] < case.width - 1 for row in case.working_rows
+        ),
+        "the last slot live": lambda case: _works_on(case, case.pool - 1),
+        "x rounded to the cache's dtype": lambda case: (
+            (case.dtype, case.cache_dtype) == ("fp32", "bf16") and bool(case.working_rows)
+        ),
+    }
+    if -1 in traits.padding_markers:
+        required["slot 0 live"] = lambda case: _works_on(case, 0)
+    for marker in traits.padding_markers:
+        for place, holds in _PLACES_OF_PADDING.items():
+            name = f"padding {place}, marker {marker}"
+            required[name] = functools.partial(_is_padded_so, marker, holds)
+    return required
+
+
+def _works_on(case: ConvCase, slot: int) -> bool:
+    return slot in [case.slots[row] for row in case.working_rows]
+
+
+def _is_padded_so(marker: int, holds: Callable[[list[bool]], bool], case: ConvCase) -> bool:
+    """A padded row with no tokens would hide a missing test."""
+    owns_tokens = any(itertools.compress(case.lengths, case.is_padded))
+    return case.padding_marker == marker and owns_tokens and holds(case.is_padded)

@@ -1,0 +1,91 @@
+"""What paged MQA logits promises."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from lanecheck import rounding
+from lanecheck.op import Arguments, Call, Expected, OnAnotherDevice, Outputs, Refusal
+from lanecheck.profiles import Profile
+from lanecheck.reference.paged_mqa_logits import paged_mqa_logits, read_pages
+from lanecheck.suites.paged_mqa_logits.case import LogitsCase
+
+# Each of a dot's D steps loses up to one unit in the accumulator's last place, with a standard
+# deviation under 0.6 units. Four units per root of D are thus about seven deviations.
+_UNITS_PER_ROOT_STEP = 4
+
+
+def expect(case: LogitsCase, arguments: Arguments, profile: Profile) -> list[Expected]:
+    logits = paged_mqa_logits(
+        arguments["q"],
+        arguments["kv_cache"],
+        arguments["weights"],
+        list(case.lengths),
+        arguments["block_table"],
+        case.max_model_len,
+        case.preshuffled,
+    )
+    visible = torch.tensor(case.visible()).flatten()
+    return [
+        Expected(
+            name="out",
+            axes=("row", "position"),
+            value=logits,
+            bound=_bound(case, arguments, profile),
+            written=torch.arange(case.max_model_len)[None, :] < visible[:, None],
+            filler=-math.inf,
+        )
+    ]
+
+
+def _bound(case: LogitsCase, arguments: Arguments, profile: Profile) -> Tensor:
+    """Products of fp8 values are exact, so all error comes from the two sums."""
+    q = arguments["q"].float().flatten(0, 1)
+    dot_error = _UNITS_PER_ROOT_STEP * math.sqrt(case.head_size) * 2.0**-profile.fp8_dot_bits
+    # Worst case for the sum over heads, in the kernel and in the reference.
+    head_sum_error = 2 * (case.heads + 2) * rounding.FP32_ROUNDOFF
+
+    bound = torch.zeros(arguments["out"].shape)
+    for request, length in enumerate(case.lengths):
+        if length == 0:
+            continue
+        pages = arguments["block_table"][request, : case.pages_for(length)].long()
+        cache = arguments["kv_cache"][pages]
+        keys, scales = read_pages(cache, arguments["q"].dtype, case.preshuffled)
+        keys, scales = keys[:length], scales[:length]
+        for row in range(request * case.next_n, (request + 1) * case.next_n):
+            weights = arguments["weights"][row]
+            scores = q[row] @ keys.T
+            # About as large as a partial sum gets.
+            accumulator = (q[row] ** 2 @ keys.T**2).sqrt() + scores.abs()
+            bound[row, :length] = scales * (
+                dot_error * (weights**2 @ accumulator**2).sqrt()
+                + head_sum_error * (weights.abs() @ scores.relu())
+            )
+    return bound
+
+
+def split(case: LogitsCase, arguments: Arguments, call: Call) -> Outputs:
+    """Another SplitKV. Each logit has one writer, so no bit may change."""
+    return {"out": call(arguments | {"split_kv": 3 if case.split_kv == 1 else 1})["out"]}
+
+
+def _spoilt_lengths(form: str, spoil: Callable[[Tensor], Any]) -> Refusal[LogitsCase]:
+    control = LogitsCase.from_dict({"lengths": (70, 15, 0), "next_n": 3, "lengths_form": form})
+    return Refusal(control, lambda call: {"context_lens": spoil(call["context_lens"])})
+
+
+REFUSALS = {
+    "int64_lengths": _spoilt_lengths("flat", lambda lens: lens.long()),
+    "lengths_on_another_device": _spoilt_lengths("flat", OnAnotherDevice),
+    "too_few_lengths": _spoilt_lengths("flat", lambda lens: lens[:2]),
+    "too_many_lengths": _spoilt_lengths("flat", lambda lens: lens.repeat(2)),
+    "strided_lengths": _spoilt_lengths("flat", lambda lens: lens.repeat_interleave(2)[::2]),
+    "table_of_no_columns": _spoilt_lengths("table", lambda lens: lens[:, :0].contiguous()),
+    "table_of_other_columns": _spoilt_lengths("table", lambda lens: lens[:, 1:].contiguous()),
+    "transposed_table": _spoilt_lengths("table", lambda lens: lens.T.contiguous().T),
+    "table_of_rank_3": _spoilt_lengths("table", lambda lens: lens[:, :, None]),
+}

@@ -1,0 +1,20 @@
+from lanecheck.op import Op
+from lanecheck.suites.paged_mqa_logits import contract, inputs, strategy
+from lanecheck.suites.paged_mqa_logits.case import LogitsCase
+
+OP = Op(
+    name="paged_mqa_logits",
+    case_type=LogitsCase,
+    axes=strategy.AXES,
+    variants=strategy.VARIANTS,
+    allows=strategy.allows,
+    strategy=strategy.cases,
+    situations=strategy.situations,
+    pinned=strategy.PINNED,
+    models=strategy.MODELS,
+    arguments=inputs.arguments,
+    expect=contract.expect,
+    split=contract.split,
+    split_is_exact=True,
+    refusals=contract.REFUSALS,
+)

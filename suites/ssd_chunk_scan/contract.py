@@ -1,0 +1,111 @@
+"""What the scan promises."""
+
+from dataclasses import replace
+
+import torch
+
+from lanecheck.op import RETURNED, Arguments, Call, Expected, Outputs, Refusal
+from lanecheck.profiles import Profile
+from lanecheck.reference import ssd
+from lanecheck.suites.ssd_chunk_scan.bound import bounds
+from lanecheck.suites.ssd_chunk_scan.case import ScanCase
+from lanecheck.suites.ssd_chunk_scan.inputs import PER_TOKEN, laid_out
+
+_STATE_AXES = ("head", "channel", "state")
+
+
+def reference_arguments(case: ScanCase, arguments: Arguments) -> Arguments:
+    tensors = ("A", "D", "dt_bias", "initial_states", *PER_TOKEN)
+    ends = [end for _, end in case.chunks()] if case.returns == "intermediate" else case.starts[1:]
+    return {
+        **{name: None if arguments[name] is None else arguments[name].float() for name in tensors},
+        "dt_softplus": arguments["dt_softplus"],
+        "dt_limit": arguments["dt_limit"],
+        "cu_seqlens": case.starts,
+        "state_after": [end - 1 for end in ends],
+    }
+
+
+def expect(case: ScanCase, arguments: Arguments, profile: Profile) -> list[Expected]:
+    dtype = arguments["x"].dtype
+    fp32 = reference_arguments(case, arguments)
+    y, states = ssd.ssd_chunk_scan(**fp32)
+    y_bound, state_bound = bounds(case, fp32, profile, dtype)
+    out = Expected(name="out", axes=("token", "head", "channel"), value=y, bound=y_bound)
+
+    if case.returns != "slots":
+        axes = ("sequence" if case.returns == "final" else "chunk", *_STATE_AXES)
+        state_dtype = arguments["state_dtype"] or dtype
+        return [
+            out,
+            Expected(name=RETURNED, axes=axes, value=states, bound=state_bound, dtype=state_dtype),
+        ]
+
+    slots = arguments["final_state_indices"].long()
+    pool = torch.zeros(arguments["final_states_out"].shape)
+    return [
+        out,
+        Expected(
+            name="final_states_out",
+            axes=("slot", *_STATE_AXES),
+            value=pool.index_copy(0, slots, states),
+            bound=pool.index_copy(0, slots, state_bound),
+            written=pool.index_fill(0, slots, 1).bool(),
+        ),
+    ]
+
+
+def split(case: ScanCase, arguments: Arguments, call: Call) -> Outputs:
+    """Two calls, the first handing its states to the second."""
+    cuts = [min(case.split_at, length - 1) for length in case.lengths]
+    is_early = torch.tensor(
+        [t < cut for cut, length in zip(cuts, case.lengths, strict=True) for t in range(length)]
+    )
+    out = torch.empty(arguments["out"].shape, dtype=arguments["out"].dtype)
+    states = arguments["initial_states"]
+    if states is None:
+        shape = (len(cuts), case.heads, case.head_size, case.dstate)
+        states = torch.zeros(shape, dtype=arguments["state_dtype"] or out.dtype)
+
+    if has_early := [index for index, cut in enumerate(cuts) if cut > 0]:
+        early = _tokens_of(arguments, is_early)
+        for keyword in ("return_intermediate_states", "final_states_out", "final_state_indices"):
+            early.pop(keyword, None)
+        if case.initial_states:
+            early["initial_states"] = states[has_early]
+        early_lengths = tuple(cuts[index] for index in has_early)
+        first = call(laid_out(replace(case, lengths=early_lengths), early))
+        out[is_early] = first["out"]
+        states = states.index_copy(0, torch.tensor(has_early), first[RETURNED])
+
+    late = _tokens_of(arguments, ~is_early) | {"initial_states": states}
+    late_lengths = tuple(length - cut for length, cut in zip(case.lengths, cuts, strict=True))
+    earlier_tokens = case.earlier_tokens + case.split_at
+    second = call(
+        laid_out(replace(case, lengths=late_lengths, earlier_tokens=earlier_tokens), late)
+    )
+    out[~is_early] = second["out"]
+
+    if case.returns == "intermediate":  # the chunks are others now
+        return {"out": out}
+    final = RETURNED if case.returns == "final" else "final_states_out"
+    return {"out": out, final: second[final]}
+
+
+def _tokens_of(arguments: Arguments, chosen: torch.Tensor) -> Arguments:
+    given = [name for name in PER_TOKEN if arguments[name] is not None]
+    return arguments | {name: arguments[name][chosen] for name in given}
+
+
+REFUSALS = {
+    "chunk_size_not_a_power_of_two": Refusal(
+        ScanCase(lengths=(5, 9)),
+        lambda call: {"chunk_size": 12},
+        raises=(AssertionError, ValueError),
+    ),
+    "both_ways_to_return_states": Refusal(
+        ScanCase(lengths=(5, 9), returns="slots"),
+        lambda call: {"return_intermediate_states": True},
+        raises=(AssertionError, ValueError),
+    ),
+}

@@ -1,0 +1,18 @@
+from lanecheck.op import Op
+from lanecheck.suites.ssd_chunk_scan import contract, inputs, strategy
+from lanecheck.suites.ssd_chunk_scan.case import ScanCase
+
+OP = Op(
+    name="ssd_chunk_scan",
+    case_type=ScanCase,
+    axes=strategy.AXES,
+    variants=strategy.VARIANTS,
+    strategy=strategy.cases,
+    situations=strategy.situations,
+    pinned=strategy.PINNED,
+    models=strategy.MODELS,
+    arguments=inputs.arguments,
+    expect=contract.expect,
+    split=contract.split,
+    refusals=contract.REFUSALS,
+)

@@ -1,0 +1,135 @@
+"""What is generated for the scan, and what a run must reach."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from hypothesis import strategies as st
+
+from lanecheck.implementations import Traits
+from lanecheck.op import Variant
+from lanecheck.suites import common_strategies
+from lanecheck.suites.ssd_chunk_scan.case import ScanCase
+
+AXES: dict[str, tuple[Any, ...]] = {
+    "dstate": (16, 80, 128, 192, 256),
+    "head_size": (16, 64, 80),
+    "groups": (1, 2),
+    "heads_per_group": (1, 3),
+    "chunk_size": (8, 32, 128),
+    "dtype": ("fp32", "fp16", "bf16"),
+    "initial_states": (False, True),
+    "state_dtype": ("input", "fp32"),
+    "side_dtype": ("fp32", "input"),
+    "skip": ("none", "per_head", "per_channel"),
+    "gate": (False, True),
+    "dt_bias": (False, True),
+    "softplus": (False, True),
+    "returns": ("final", "intermediate", "slots"),
+    "sliced": (False, True),
+}
+
+_MAMBA2_LAYER = {"dt_bias": True, "softplus": True, "skip": "per_head"}
+VARIANTS: tuple[Variant, ...] = (
+    {"dstate": 16, "groups": 2, "heads_per_group": 3, "returns": "intermediate", "dt_bias": True},
+    {"dstate": 80, "dtype": "fp16", "head_size": 80, "chunk_size": 32, "initial_states": True}
+    | {"skip": "per_channel", "gate": True, "side_dtype": "input", "sliced": True},
+    {"dstate": 128, "dtype": "bf16", "head_size": 64, "chunk_size": 128, **_MAMBA2_LAYER},
+    {"dstate": 128, "chunk_size": 32, "initial_states": True, "groups": 2, "returns": "slots"},
+    {"dstate": 192, "dtype": "fp16", "chunk_size": 32, "heads_per_group": 3, "softplus": True},
+    {"dstate": 192, "head_size": 64, "chunk_size": 128, "initial_states": True, "gate": True},
+    {"dstate": 256, "dtype": "bf16", "head_size": 80, "chunk_size": 32, "returns": "slots"},
+    {"dstate": 256, "dtype": "bf16", "head_size": 64, "chunk_size": 128, "initial_states": True}
+    | {"state_dtype": "fp32", "sliced": True, "returns": "intermediate", **_MAMBA2_LAYER},
+)
+
+
+def cases(variant: Variant, traits: Traits) -> st.SearchStrategy[ScanCase]:
+    chunk = variant["chunk_size"]
+    length = common_strategies.lengths(1, 2 * chunk + 20, edges=[chunk // 2, chunk, 2 * chunk])
+    return st.builds(
+        functools.partial(ScanCase, **variant),
+        lengths=st.lists(length, min_size=1, max_size=4).map(tuple),
+        chunking=st.sampled_from(["request", "batch", "short"]),
+        earlier_tokens=st.integers(0, chunk - 1),
+        steps=st.sampled_from(["ordinary", "small", "spiky"]),
+        decay=st.sampled_from(["slow", "ordinary", "fast", "none"]),
+        signs=st.sampled_from(["mixed", "positive_bc", "positive"]),
+        dt_limit=st.booleans(),
+        split_at=st.integers(1, 2 * chunk),
+        seed=common_strategies.seeds,
+    )
+
+
+def situations(traits: Traits) -> dict[str, Callable[[ScanCase], bool]]:
+    required: dict[str, Callable[[ScanCase], bool]] = {
+        "mixed lengths": lambda case: len(set(case.lengths)) > 1,
+        "a batch of one": lambda case: len(case.lengths) == 1,
+        "a sequence of one token": lambda case: 1 in case.lengths,
+        "a sequence that fills its chunks": lambda case: _has_remainder(case, 0),
+        "one token past a chunk": lambda case: _has_remainder(case, 1),
+        "one token short of a chunk": lambda case: _has_remainder(case, -1),
+        "three chunks in a sequence": lambda case: max(case.lengths) > 2 * case.chunk_size,
+        "a sequence that starts mid-chunk": lambda case: (
+            case.chunking == "batch" and any(start % case.chunk_size for start in case.starts[:-1])
+        ),
+        "initial states that decay slowly over several chunks": lambda case: (
+            case.initial_states and case.decay == "slow" and max(case.lengths) > case.chunk_size
+        ),
+        "fast decay": lambda case: case.decay == "fast",
+        "dt above softplus's threshold": lambda case: case.softplus and case.steps == "spiky",
+        "a dt_limit that binds": lambda case: case.dt_limit,
+        "1 < groups < heads": lambda case: 1 < case.groups < case.heads,
+    }
+    for dstate in (128, 192, 256):
+        for initial in (False, True):
+            name = f"dstate {dstate}, several sequences, {'' if initial else 'no '}initial states"
+            required[name] = functools.partial(_is_batch_of, dstate, initial)
+    return required
+
+
+def _has_remainder(case: ScanCase, remainder: int) -> bool:
+    is_aligned = case.chunking == "request" and case.earlier_tokens == 0
+    return is_aligned and any(
+        length > 1 and (length - remainder) % case.chunk_size == 0 for length in case.lengths
+    )
+
+
+def _is_batch_of(dstate: int, initial_states: bool, case: ScanCase) -> bool:
+    return (case.dstate, case.initial_states) == (dstate, initial_states) and len(case.lengths) > 1
+
+
+def _layer(head_size: int, dstate: int, **fields: Any) -> ScanCase:
+    """As vLLM's Mamba2 layer calls it."""
+    defaults: dict[str, Any] = {"dtype": "bf16", "decay": "ordinary", "steps": "small"}
+    defaults |= {"sliced": True, **_MAMBA2_LAYER}
+    return ScanCase(head_size=head_size, dstate=dstate, **defaults | fields)
+
+
+PINNED = {
+    # vLLM PR #28295: with dstate above 128 and no initial states, the scan did not compile.
+    "vllm_28295": _layer(64, 256, heads_per_group=2, chunk_size=256, lengths=(70, 3, 260)),
+}
+
+
+def _falcon_h1(heads: int, head_size: int, dstate: int) -> ScanCase:
+    """One group and chunks of 256 are the defaults of the transformers class."""
+    sizes = {"heads_per_group": heads, "chunk_size": 256}
+    return _layer(head_size, dstate, lengths=(290, 1, 37), **sizes)
+
+
+def _nemotron(heads: int, head_size: int, dstate: int) -> ScanCase:
+    sizes = {"groups": 8, "heads_per_group": heads // 8, "chunk_size": 128}
+    return _layer(head_size, dstate, lengths=(140, 1, 19), initial_states=True, **sizes)
+
+
+MODELS = {
+    "falcon_h1_0.5b": _falcon_h1(24, 64, 128),
+    "falcon_h1_1.5b": _falcon_h1(48, 64, 256),
+    "falcon_h1_7b": _falcon_h1(24, 128, 256),
+    "falcon_h1_34b": _falcon_h1(32, 128, 256),
+    "nemotron_h_8b": _nemotron(128, 64, 128),
+    "nemotron_h_56b": _nemotron(256, 64, 256),
+    "nemotron_nano_9b": _nemotron(128, 80, 128),
+    "nemotron_3_nano": _nemotron(64, 64, 128),
+}
