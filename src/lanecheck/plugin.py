@@ -38,6 +38,10 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(_Run(config), "lanecheck-run")
     except InputError as error:
         raise pytest.UsageError(str(error)) from None
+    # An xdist worker parses the command line anew. By then the results folder exists, and pytest
+    # would take it for the place to look for tests and for conftest.py.
+    arguments = _with_value_attached("--results", config.invocation_params.args)
+    config.invocation_params = dataclasses.replace(config.invocation_params, args=arguments)
 
 
 def _with_value_attached(option: str, arguments: Sequence[str]) -> tuple[str, ...]:
@@ -97,12 +101,6 @@ class _Run:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["lanecheck_seed"] = self._seed
-        # A worker parses the command line anew. By then the results folder exists, and pytest
-        # would take it for the place to look for tests and for conftest.py.
-        invocation = self._config.invocation_params
-        self._config.invocation_params = dataclasses.replace(
-            invocation, args=_with_value_attached("--results", invocation.args)
-        )
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if marker := metafunc.definition.get_closest_marker("conformance"):

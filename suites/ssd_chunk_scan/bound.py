@@ -47,9 +47,13 @@ def bounds(
 
     ungated: Arguments = fp32 | {"z": None}
     y, states = ssd.ssd_chunk_scan(**ungated)
-    # An operand that underflows loses at most this, times the other operand: x or B, of unit size.
-    # That can happen to every token that the state still remembers. C has unit length.
-    underflow = rounding.dot_underflow(dtype, profile) * _remembered_tokens(case, log_decay).sqrt()
+    # An operand that underflows loses a fixed amount, times x or B, which are of unit size as C is
+    # of unit length. The weights below that amount fade as fast as those above, so there are about
+    # as many as the state remembers. With positive inputs their losses also have a mean.
+    count = _remembered_tokens(case, log_decay)
+    underflow = rounding.dot_underflow(dtype, profile) * (
+        count.sqrt() + count / STANDARD_DEVIATIONS
+    )
     y_error = relative[..., None] * _scale(y, y_squares) + underflow[..., None]
     if fp32["z"] is not None:
         y_error *= torch.nn.functional.silu(fp32["z"]).abs()
@@ -66,11 +70,11 @@ def _scale(value: Tensor, sum_of_squared_terms: Tensor) -> Tensor:
 
 
 def _remembered_tokens(case: ScanCase, log_decay: Tensor) -> Tensor:
-    """The sum of the squared decays of all tokens so far, [T, H]."""
+    """The sum of the decays of all tokens so far, [T, H]."""
     ones = torch.ones_like(log_decay)
     one_each = ones[..., None]
     count, _ = ssd.recurrence(
-        one_each, ones, 2 * log_decay, one_each, one_each, None, case.starts, state_after=[0]
+        one_each, ones, log_decay, one_each, one_each, None, case.starts, state_after=[0]
     )
     return count.squeeze(-1)
 
