@@ -4,7 +4,7 @@ import operator
 
 import pytest
 import torch
-from ir_kernels import SHARED, assert_same, call, int32, load_own, store_own, type_of_row
+from ir_kernels import SHARED, assert_same, call, int32, load_own, run, store_own, type_of_row
 
 from lanecheck.emulator import MemoryFault, Unsupported
 
@@ -289,3 +289,16 @@ def test_a_flat_pointer_reaches_a_tensor_and_no_further():
     assert data.tolist() == [0, 0, 9]
     with pytest.raises(MemoryFault, match="out-of-bounds write of 4 bytes"):
         after_accessing(store, 12, base, data=data)
+
+
+def test_a_flat_pointer_reaches_the_lanes_own_stack():
+    out = torch.zeros(64, dtype=torch.int32)
+    body = f"""
+        %private = alloca i32, align 4, addrspace(5)
+        %flat = addrspacecast ptr addrspace(5) %private to ptr
+        store i32 %thread, ptr %flat
+        %kept = load i32, ptr addrspace(5) %private
+        {store_own("kept", "i32", "out")}
+    """
+    run(body, out=out)
+    assert out.tolist() == list(range(64))

@@ -29,6 +29,7 @@ class Row:
     direction: Direction | None = None  # if a lane handler touches memory
 
 
+_TYPE_SUFFIX = r"\.(?:(?:v\d+)?(?:bf|[fip])\d+|1k)"
 _FLOAT = "(f16|f32|f64)"
 _FP8 = "(fp8|bf8)"
 _MFMA = r"mfma\.(?:f32|i32)\."
@@ -41,13 +42,13 @@ TABLE = (
     Row(r"implicitarg\.ptr", "implicit_arguments"),
     Row(r"mbcnt\.(?P<name>lo|hi)", "mbcnt_"),
     # Control
-    Row(r"s\.barrier$", "barrier", Scope.WAVE),
+    Row(r"s\.barrier", "barrier", Scope.WAVE),
     Row(r"wave\.barrier", "meet", Scope.WAVE),
-    Row(r"s\.setreg", "set_register"),
+    Row(r"s\.setreg", "set_register", Scope.WAVE),
     Row(r"trap", "trap"),
     Row(r"s\.(?:waitcnt|setprio|nop|sleep)|(?:wait\.)?asyncmark", "ignore"),
     Row(r"sched\.(?:group\.)?barrier|iglp\.opt", "ignore"),
-    # Memory. Loads to LDS come first, since a plain load's pattern would match them too.
+    # Memory
     Row(_BUFFER + r"load\.(?:async\.)?lds", "buffer_load_to_lds", Scope.WAVE),
     Row(r"global\.load\.(?:async\.)?lds", "global_load_to_lds", Scope.WAVE),
     Row(r"ds\.read\.(?P<name>tr8|tr16)\.b64", "ds_read_", Scope.WAVE),
@@ -110,7 +111,7 @@ class Binding:
 
 def bind(name: str) -> Binding | None:
     for row in TABLE:
-        if match := re.fullmatch(rf"llvm\.(?:amdgcn\.)?(?:{row.pattern})(?:\..+)?", name):
+        if match := re.fullmatch(rf"llvm\.(?:amdgcn\.)?(?:{row.pattern})(?:{_TYPE_SUFFIX})*", name):
             suffix = match.groupdict().get("name", "")
             formats = match.groups()[1:] if suffix else match.groups()
             return Binding(row, row.handler + suffix, formats)

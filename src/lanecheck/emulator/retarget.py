@@ -99,7 +99,7 @@ def _for_the_host(text: str) -> str:
     """The host has one address space and no synchronisation scopes."""
     text = text.replace(_DESCRIPTOR_TYPE, "<2 x i64>")
     text = text.replace("@global_smem", f"inttoptr (i64 {_SHARED_APERTURE} to ptr)")
-    text = re.sub(r' addrspace\(\d+\)| syncscope\("[^"]*"\)', "", text)
+    text = re.sub(r',? addrspace\(\d+\)| syncscope\("[^"]*"\)', "", text)
     text = re.sub(r"(?<=[ (])addrspacecast ", "bitcast ", text)
     return float_literals.rewrite(text)
 
@@ -118,7 +118,7 @@ class _FunctionRewriter:
         self._sites = sites
         self._origins = PointerOrigins(function)
         self._lines: list[str] = []  # of the block at hand
-        self._directions_since_meeting: set[Direction] | None = None  # None: not met in this block
+        self._access_since_meeting: Direction | None = None
 
     def rewrite(self) -> list[str]:
         function = self._function
@@ -138,16 +138,17 @@ class _FunctionRewriter:
         return [*lines, "}"]
 
     def _meet_before_going_round(self, loop: EndOfLoop, bodies: dict[int, list[str]]) -> None:
-        """Or a lane could start the next iteration while another is still in this one."""
-        meeting = self._meeting()
-        blocks = self._function.blocks
-        for index in loop.members:
-            if blocks[loop.header].label in blocks[index].successors():
-                bodies[index].insert(-1, meeting)
+        """Or a lane could start the next iteration while another is still in this one.
+
+        The meeting stands in the loop's header, but its site comes after all of the loop's own.
+        """
+        header = self._function.blocks[loop.header]
+        phis = sum(instruction.opcode == "phi" for instruction in header.instructions)
+        bodies[loop.header].insert(phis, self._meeting())
 
     def _rewrite_block(self, block: Block) -> list[str]:
         self._lines = []
-        self._directions_since_meeting = None
+        self._access_since_meeting = Direction.WRITE  # for all we know
         for instruction in block.instructions:
             if instruction.opcode == "call":
                 self._rewrite_call(instruction)
@@ -164,14 +165,14 @@ class _FunctionRewriter:
         target = f"@{name}"
         if binding := self._bindings.get(name):
             if binding.row.scope is Scope.WAVE:
-                self._directions_since_meeting = set()
+                self._access_since_meeting = None
             elif binding.row.direction is not None:
                 self._keep_lockstep(binding.row.direction)
             site = self._new_site(name, call, operands)
             operands.append(Operand("i32", str(site)))
             target = call_stubs.stub_name(name)
         elif callee.blocks:
-            self._directions_since_meeting = None
+            self._access_since_meeting = Direction.WRITE
             target = _defined_name(name)
         elif any(operand.type == "metadata" for operand in operands):
             return  # a hint to the optimiser
@@ -200,11 +201,11 @@ class _FunctionRewriter:
         self._lines.append(str(replace(access, rest=", ".join(parts))))
 
     def _keep_lockstep(self, direction: Direction) -> None:
-        """A wave's lanes move in step, so none may write what another has yet to read."""
-        directions = self._directions_since_meeting
-        if directions is None or directions - {direction}:
+        """A wave's lanes move in step, so they meet between two accesses unless both are reads."""
+        previous = self._access_since_meeting
+        if previous is not None and Direction.WRITE in (previous, direction):
             self._lines.append(self._meeting())
-        self._directions_since_meeting = {direction}
+        self._access_since_meeting = direction
 
     def _meeting(self) -> str:
         self._sites.append(Site("meeting", None))

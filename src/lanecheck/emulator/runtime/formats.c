@@ -1,7 +1,7 @@
 // Number formats, and the intrinsics that convert between them.
 #include "runtime.h"
 
-bool fp8_saturates;
+bool fp8_saturates[MAX_THREADS];
 
 static uint32_t bits_of(float value) { return __builtin_bit_cast(uint32_t, value); }
 static float float_of(uint32_t bits) { return __builtin_bit_cast(float, bits); }
@@ -118,7 +118,7 @@ static uint8_t encode_minifloat(Minifloat format, double value) {
         return format.nan_code;
     int code = nearest_code(format, __builtin_fabs(value));
     if (code > format.largest_code) {
-        if (fp8_saturates && !__builtin_isinf(value))
+        if (fp8_saturates[current_thread() / launch->wave_size])
             code = format.largest_code;
         else if (!format.has_infinity)
             return format.nan_code;
@@ -142,12 +142,13 @@ MINIFLOAT_FORMAT(bf8, OCP_E5M2, FNUZ_E5M2)
 // ---- Intrinsics ----
 
 // Only MODE.FP16_OVFL, and only its effect on conversions to fp8.
-void set_register(const Call *call) {
+void set_register(const Wave *wave) {
+    const Call *call = wave->first_active;
     enum { FIELD, VALUE };
     enum { MODE_REGISTER = 1, FP16_OVFL_BIT = 23, BIT_OFFSET_SHIFT = 6 };
     if (OPERAND(int32_t, call, FIELD) != (MODE_REGISTER | FP16_OVFL_BIT << BIT_OFFSET_SHIFT))
         stop_unsupported(call, "a hardware register other than MODE.FP16_OVFL");
-    fp8_saturates = flag_operand(call, VALUE);
+    fp8_saturates[call->thread / wave->size] = flag_operand(call, VALUE);
 }
 
 // A conversion handles one pair of a word's four bytes. Its formats are the result's, then the
@@ -170,10 +171,11 @@ static void narrow_pair(const Call *call, int old_operand, double low, double hi
     write_element(call->intrinsic->formats[0], call->result, first + 1, high);
 }
 
-// Only the exponent of a scale counts.
+// Only the exponent of a scale counts, as an e8m0 number.
 static double scale_operand(const Call *call, int operand) {
     enum { F32_EXPONENT_FIELD = 0x7F800000 };
-    return float_of(OPERAND(uint32_t, call, operand) & F32_EXPONENT_FIELD);
+    uint32_t exponent = OPERAND(uint32_t, call, operand) & F32_EXPONENT_FIELD;
+    return exponent == 0 ? 0x1p-127 : float_of(exponent);
 }
 
 void cvt_from_fp8(const Call *call) {

@@ -64,6 +64,9 @@ void *lanecheck_global(uint64_t address, int bytes, Direction direction, int sit
 void *lanecheck_flat(uint64_t address, int bytes, Direction direction, int site) {
     if (address >> 32 == SHARED_APERTURE)
         return lanecheck_shared(address, bytes, direction, site);
+    uint64_t own_stack = (uint64_t)launch->stacks + current_thread() * launch->stack_bytes;
+    if (own_stack <= address && address < own_stack + launch->stack_bytes)
+        return (void *)address;
     return lanecheck_global(address, bytes, direction, site);
 }
 

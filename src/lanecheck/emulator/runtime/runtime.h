@@ -115,4 +115,4 @@ _Noreturn void stop_unsupported(const Call *call, const char *detail);
 
 // ---- Mode register (formats.c) ----
 
-extern bool fp8_saturates;
+extern bool fp8_saturates[MAX_THREADS]; // by wave

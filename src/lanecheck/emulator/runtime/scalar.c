@@ -42,10 +42,16 @@ static void set_float_result(const Call *call, double value) {
     call->intrinsic->formats[0]->encode(call->result, value);
 }
 
+// These instructions flush fp32 subnormals, whatever the mode.
+static double flushed(const Call *call, double value) {
+    bool is_f32 = call->intrinsic->formats[0] == &format_f32;
+    return is_f32 && __builtin_fabs(value) < 0x1p-126 ? value * 0 : value;
+}
+
 #define FUNCTION_OF_X(name, formula)                                                               \
     void math_##name(const Call *call) {                                                           \
-        double x = float_operand(call, 0);                                                         \
-        set_float_result(call, formula);                                                           \
+        double x = flushed(call, float_operand(call, 0));                                          \
+        set_float_result(call, flushed(call, formula));                                            \
     }
 
 FUNCTION_OF_X(exp2, __builtin_exp2(x))

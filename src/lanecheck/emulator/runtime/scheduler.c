@@ -147,7 +147,7 @@ static bool run_wave(Lane *wave_lanes) {
 
 static void run_workgroup(void) {
     __builtin_memset(launch->shared, UNWRITTEN_SHARED_BYTE, launch->shared_bytes);
-    fp8_saturates = false;
+    __builtin_memset(fp8_saturates, 0, launch->waves);
     for (int thread = 0; thread < launch->waves * launch->wave_size; thread++)
         lanes[thread] = (Lane){.stack_pointer = new_fiber(thread, lane_main), .state = RUNNABLE};
 
