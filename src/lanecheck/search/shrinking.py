@@ -2,8 +2,8 @@
 
 import contextlib
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import MISSING, dataclass, fields, replace
 from typing import Any
 
 from lanecheck.cases import Case
@@ -12,7 +12,7 @@ from lanecheck.op import Op
 from lanecheck.search.drawing import Stream
 from lanecheck.verdict import Reason, Status, Verdict
 
-MAX_DRAWS = 400
+MAX_DRAWS = 1000
 MAX_VARIANTS = 40  # each costs a compile
 MAX_SECONDS_PER_STAGE = 90
 MAX_TIMEOUTS = 4
@@ -41,7 +41,9 @@ def shrink(
 
     attempts = _Attempts(run, case, verdict)
     attempts.allow(MAX_DRAWS)
-    smallest = _shrink_draws(case, stream, attempts)
+    smallest = stream.find(attempts.fails_alike)
+    attempts.allow(len(fields(case)))
+    smallest = _reset_draws(op, smallest, attempts)
     attempts.allow(MAX_VARIANTS)
     smallest = _simplify_variant(op, smallest, attempts)
     attempts.allow(len(op.axes))
@@ -81,15 +83,13 @@ class _Attempts:
         return self._runs_left > 0 and in_time and timeouts < MAX_TIMEOUTS
 
 
-def _shrink_draws(failing: Case, stream: Stream, attempts: _Attempts) -> Case:
-    has_come_up = False
-
-    def fails(case: Case) -> bool:
-        nonlocal has_come_up
-        has_come_up |= case == failing
-        return has_come_up and attempts.fails_alike(case)
-
-    return stream.find(fails)
+def _reset_draws(op: Op[Any], case: Case, attempts: _Attempts) -> Case:
+    """Hypothesis moves amounts from one number to another, and may run out of budget midway."""
+    for field in fields(case):
+        if field.name not in op.axes and field.default is not MISSING:
+            reset = _with_values(case, field.name, [field.default])
+            case = next(filter(attempts.fails_alike, reset), case)
+    return case
 
 
 def _simplify_variant(op: Op[Any], case: Case, attempts: _Attempts) -> Case:
@@ -111,8 +111,12 @@ def _nearest_passes(op: Op[Any], case: Case, attempts: _Attempts) -> tuple[str, 
 def _simpler(op: Op[Any], case: Case, axis: str) -> list[Case]:
     """The valid cases that differ in this axis alone, simplest first."""
     values = op.axes[axis]
+    return _with_values(case, axis, values[: values.index(getattr(case, axis))])
+
+
+def _with_values(case: Case, field: str, values: Sequence[Any]) -> list[Case]:
     cases = []
-    for value in values[: values.index(getattr(case, axis))]:
+    for value in values:
         with contextlib.suppress(InputError):
-            cases.append(replace(case, **{axis: value}))
+            cases.append(replace(case, **{field: value}))
     return cases
