@@ -1,0 +1,34 @@
+# Every target works from a fresh clone with Python and make. PYTHON's own torch and Triton are
+# used if it has them; whatever is missing goes into $(ENV).
+PYTHON ?= python3
+# Options for pytest, as in: make conformance ARGS="--depth ci --hw all"
+ARGS ?=
+# What to install if PYTHON has no torch (default: the newest).
+TORCH ?=
+
+ENV := .lanecheck-env
+MAKE_ENV := $(PYTHON) tools/make_environment.py $(ENV) --torch '$(TORCH)'
+PYTEST := $(ENV)/bin/python -m pytest --numprocesses auto --maxprocesses 8
+
+.PHONY: conformance test lint env dev-env clean
+
+conformance: env
+	$(PYTEST) suites $(ARGS)
+
+test: dev-env
+	$(PYTEST) tests $(ARGS)
+
+lint: dev-env
+	$(ENV)/bin/python -m ruff check .
+	$(ENV)/bin/python -m ruff format --check .
+	$(ENV)/bin/python -m mypy
+	$(ENV)/bin/python -m mypy tools
+
+env:
+	$(MAKE_ENV)
+
+dev-env:
+	$(MAKE_ENV) --dev
+
+clean:
+	rm -rf $(ENV)
