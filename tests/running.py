@@ -1,0 +1,63 @@
+"""Runs lanecheck as a user does, in a process of its own."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
+
+
+@dataclass
+class Run:
+    status: int
+    output: str
+    records: list
+
+    @property
+    def results(self):
+        return [record for record in self.records if "status" in record]
+
+    @property
+    def result(self):
+        assert len(self.results) == 1, self.output
+        return self.results[0]
+
+
+def run(command, folder, cwd, environment):
+    results = Path(folder) / "results"
+    earlier = set(results.glob("*.jsonl"))
+    done = subprocess.run(
+        [*map(str, command), f"--results={results}"],
+        cwd=cwd,
+        env=os.environ | environment,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    files = set(results.glob("*.jsonl")) - earlier
+    records = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+    return Run(done.returncode, done.stdout, records)
+
+
+def run_pytest(folder, *arguments, environment=NO_GPU):
+    """`pytest` in the checkout."""
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments]
+    return run(command, folder, CHECKOUT, environment)
+
+
+def run_lanecheck(folder, *arguments, environment=NO_GPU):
+    """The `lanecheck` command, away from the checkout."""
+    path = os.pathsep.join(filter(None, [str(CHECKOUT / "src"), os.environ.get("PYTHONPATH")]))
+    command = [sys.executable, "-m", "lanecheck", *arguments]
+    return run(command, folder, folder, environment | {"PYTHONPATH": path})
+
+
+def paste(folder, replay_line, environment=NO_GPU):
+    program, *arguments = shlex.split(replay_line)
+    assert program == "lanecheck"
+    return run_lanecheck(folder, *arguments, environment=environment)

@@ -1,0 +1,132 @@
+"""Loading profiles, and giving each the right evidence."""
+
+import dataclasses
+
+import pytest
+
+from lanecheck.errors import InputError
+from lanecheck.machine import Card
+from lanecheck.profiles import bundled_names, load_profile
+from lanecheck.targets import choose_targets
+
+CLEAN = """\
+arch: gfx90a
+device_names:
+  - AMD Instinct MI210
+wave_size: 64
+shared_memory: 65536
+compute_units: 104
+native_fp8: none
+fp32_dot: ieee
+dot_flushes_subnormals: true
+"""
+H100 = Card("NVIDIA H100 80GB HBM3", "sm_90")
+MI250 = Card("AMD Instinct MI250", "gfx90a")
+
+
+def load(folder, content):
+    path = folder / "mi210.yaml"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return dataclasses.replace(load_profile(path), source="mi210")
+
+
+def test_the_bundled_profiles():
+    profiles = [load_profile(name) for name in bundled_names()]
+    assert {p.name: (p.arch, p.wave_size, p.shared_memory, p.native_fp8) for p in profiles} == {
+        "a100": ("sm_80", 32, 166_912, "none"),
+        "b200": ("sm_100", 32, 232_448, "ocp"),
+        "h100": ("sm_90", 32, 232_448, "ocp"),
+        "h200": ("sm_90", 32, 232_448, "ocp"),
+        "mi210": ("gfx90a", 64, 65_536, "none"),
+        "mi300x": ("gfx942", 64, 65_536, "fnuz"),
+        "mi355x": ("gfx950", 64, 163_840, "ocp"),
+        "rx7900xtx": ("gfx1100", 32, 65_536, "none"),
+    }
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        ("# 64 \N{MULTIPLICATION SIGN} 1024\n" + CLEAN).encode("cp1252"),
+        CLEAN.replace("\n", "  \r\n"),
+        CLEAN.replace("  - ", "\t- "),
+        CLEAN.replace("\n  - AMD", " AMD"),
+        CLEAN.replace("wave_size", "Wave Size").replace("ieee", "IEEE").replace("none", "None"),
+        CLEAN.replace("65536", "64 KiB"),
+        CLEAN.replace("65536", "65,536"),
+        CLEAN.replace("64\n", "'64'\n").replace("true", "Yes"),
+        CLEAN.replace("gfx90a", "gfx90a:sramecc+:xnack-"),
+    ],
+)
+def test_a_file_as_people_type_it_gives_the_same_profile(tmp_path, content):
+    assert load(tmp_path, content) == load_profile("MI210")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("64\n", "48\n"), ":4: wave_size: expected 32 or 64, found '48'"),
+        (CLEAN.replace("65536", "lots"), ":5: shared_memory: expected a size"),
+        (CLEAN.replace("65536", "65.536"), ":5: shared_memory: expected a size"),
+        (CLEAN.replace("104", ""), ":6: compute_units: has no value"),
+        (CLEAN.replace("104", "[1, 2]"), ":6: compute_units: expected one value"),
+        (CLEAN.replace("gfx90a", "cdna2"), ":1: arch: expected a name such as gfx90a"),
+        (CLEAN.replace("none", "e4m3"), ":7: native_fp8: expected one of none, ocp, fnuz"),
+        (
+            CLEAN.replace("wave_size", "warp_size"),
+            "warp_size: unknown field; did you mean wave_size?",
+        ),
+        (CLEAN.replace("fp32_dot: ieee\n", ""), ": fp32_dot: this field is missing"),
+        (CLEAN + "arch: gfx942\n", ":10: arch: is given twice"),
+        (CLEAN + "fp8_dot_bits: 40\n", ":10: fp8_dot_bits: expected at most"),
+        (CLEAN + "x: [", ":10: not valid YAML"),
+        ("", ": expected lines of the form"),
+        ("[" * 5000, ": not valid YAML"),
+        ("#" * 100_000, ": larger than the limit of 65,536 bytes"),
+    ],
+    ids=lambda value: value[-25:],
+)
+def test_a_malformed_profile_is_named_by_file_field_and_cause(tmp_path, content, message):
+    with pytest.raises(InputError) as raised:
+        load(tmp_path, content)
+    assert str(raised.value).startswith(str(tmp_path / "mi210.yaml"))
+    assert message in str(raised.value)
+
+
+def evidence(requested, card):
+    return {target.profile.name: target.evidence for target in choose_targets(requested, card)}
+
+
+def test_the_default_is_the_card_or_three_profiles():
+    assert evidence([], H100) == {"h100": "hardware"}
+    assert evidence([], Card("AMD Instinct MI210", "gfx90a")) == {"mi210": "hardware"}
+    assert evidence([], None) == {"mi210": "emulated", "mi355x": "emulated", "h100": "compiled"}
+
+
+def test_a_card_is_credited_to_its_own_profile_alone():
+    found = evidence(["all"], H100)
+    assert [name for name, kind in found.items() if kind == "hardware"] == ["h100"]
+    assert evidence(["h200, h100"], H100) == {"h200": "compiled", "h100": "hardware"}
+
+
+def test_a_relative_of_a_card_is_credited_only_when_named():
+    assert "hardware" not in evidence(["all"], MI250).values()
+    assert evidence(["mi210", "h100"], MI250) == {"mi210": "hardware", "h100": "compiled"}
+    with pytest.raises(InputError, match="give --hw only one"):
+        evidence(["h100,h200"], Card("NVIDIA H20", "sm_90"))
+
+
+def test_an_unknown_card_is_told_how_to_add_it():
+    with pytest.raises(InputError) as raised:
+        evidence([], MI250)
+    for words in ("mi210.yaml", "device_names: [AMD Instinct MI250]", "--hw NAME.yaml"):
+        assert words in str(raised.value)
+
+
+def test_two_profiles_cannot_share_a_name(tmp_path):
+    load(tmp_path, CLEAN)
+    with pytest.raises(InputError, match="two profiles are called mi210"):
+        evidence(["mi210", str(tmp_path / "mi210.yaml")], None)
