@@ -156,6 +156,8 @@ def _update_kernel(
     history = _load_columns(cache_ptrs + oldest * column_stride, column_stride, inside, WIDTH - 1)
     weights = _load_columns(weight_ptr + c * weight_strides[0], weight_strides[1], inside, WIDTH)
     bias = _load_bias(bias_ptr, c, channels)
+    # Triton may give a column's load and its store to different waves.
+    tl.debug_barrier()
 
     if num_accepted_ptr is not None:
         # Any of this call's tokens may be rejected, so the cache keeps all of u but its oldest.
@@ -199,8 +201,9 @@ def _sequence_of(
 def _load_columns(ptrs: tl.tensor, stride: int, mask: tl.tensor, COUNT: tl.constexpr) -> tl.tuple:
     """One vector for each of the first COUNT columns, to be indexed at compile time."""
     columns = ()
-    for column in tl.static_range(COUNT):
-        columns += (tl.load(ptrs + column * stride, mask=mask, other=0.0),)  # type: ignore[assignment]
+    for index in tl.static_range(COUNT):
+        column = tl.load(ptrs + index * stride, mask=mask, other=0.0)
+        columns += (column,)  # type: ignore[assignment]
     return columns
 
 
@@ -330,8 +333,6 @@ def causal_conv1d_update(
         WIDTH=width,
         SILU=_is_silu(activation),
         BLOCK_C=BLOCK_CHANNELS,
-        # Each channel then has one thread, so updating in place needs no barrier.
-        num_warps=4,
     )
     return out
 

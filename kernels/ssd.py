@@ -319,8 +319,9 @@ def ssd_chunk_scan(
         D = D[:, None].expand(heads, head_size)
     cu_chunk_seqlens = cu_chunk_seqlens.contiguous()
 
-    # fp32 tiles are half as long, so that two operands fit in 64 KiB of shared memory.
-    longest = 32 if x.dtype == torch.float32 else 64
+    # Short tiles let two fp32 operands fit in 64 KiB of shared memory. They also keep narrow
+    # operands out of Hopper's wgmma, whose descriptors ptxas 12.8 then computes wrongly.
+    longest = 32 if x.dtype == torch.float32 or min(head_size, dstate) <= 32 else 64
     block_t = _tile_size(chunk_size, longest)
     block_p = _tile_size(head_size, longest)
     block_n = _tile_size(dstate, MAX_DSTATE_TILE)

@@ -68,7 +68,7 @@ NO_PADDING_TEST_IN_UPDATE = Patch("causal_conv1d.py", _PADDING_TEST, "")
 STALE_HISTORY_TIMES_ZERO = Patch(
     "causal_conv1d.py",
     "        old = tl.load(cache_ptrs + column * cache_strides[2], mask=is_cached, other=0.0)\n",
-    "        old = tl.load(cache_ptrs + column * cache_strides[2], mask=live & ~is_new, other=0.0)\n"
+    "        old = tl.load(cache_ptrs + column * cache_strides[2], mask=live & ~is_new)\n"
     "        old = old * has_history[:, None].to(old.dtype)\n",
 )
 LAST_CHANNEL_NOT_STORED = Patch(

@@ -60,7 +60,7 @@ def write_beside(tensor, element):
 @pytest.mark.parametrize(
     ("element", "words"),
     [
-        (9, "the first is at row 1, column 1, where 0 became 1"),
+        (9, "first at row 1, column 1, where 0 became 1"),
         (5, "beside the view's rows was written, at element 5"),
         (-3, "the guard band before it was written, at element -3"),
         (22, "the guard band after it was written, at element 22"),
@@ -87,7 +87,7 @@ def test_a_compiler_abort_is_a_compile_failure_in_a_few_lines():
         [
             "python: Pass.cpp:12: void run(): Assertion `size == 2' failed.",
             *["%0 = tt.make_range"] * 500,
-            '  File "/site-packages/triton/backends/amd/compiler.py", line 336 in make_llir',
+            '  File "/site-packages/triton/compiler/compiler.py", line 324 in compile',
         ]
     )
     verdict = blame_death(-6, output)

@@ -24,7 +24,7 @@ def run_on_the_card(folder, *arguments):
         ("OUTPUTS_TWO_PERCENT_HIGH", "ssd and values", "mismatch", "out: "),
         ("FIRST_LENGTH_FOR_EVERY_REQUEST", "mqa and values", "mismatch", "never written"),
         ("TABLE_READ_AS_FLAT", "deepseek", "memory", "out: "),
-        ("NO_PADDING_TEST_IN_UPDATE", "update and memory", "memory", "conv_state: "),
+        ("NO_PADDING_TEST_IN_UPDATE", "update and memory", "memory", "that must not change"),
         ("LAST_CHANNEL_NOT_STORED", "prefill and values", "mismatch", "are NaN"),
         ("WAITS_FOR_THE_DEVICE", "prefill and graph", "contract", "cannot be captured"),
     ],

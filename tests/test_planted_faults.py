@@ -93,12 +93,12 @@ def test_a_pinned_case_shows_its_upstream_failure(tmp_path, patch, selection, re
         ("FNUZ_READ_AS_OCP", "mqa and values", "mismatch", "out: "),
         ("LAST_TILES_DROPPED", "mqa and values", "mismatch", "never written"),
         ("ROUNDING_DEPENDS_ON_SPLIT", "mqa and split", "mismatch", "bit for bit"),
-        ("LOGITS_PAST_THE_CAUSAL_LIMIT", "mqa and memory", "memory", "out: 1 elements changed"),
+        ("LOGITS_PAST_THE_CAUSAL_LIMIT", "mqa and memory", "memory", "out: changed 1 of"),
         ("LENGTHS_DTYPE_NOT_CHECKED", "int64_lengths", "contract", "must raise ValueError"),
         ("TILES_TOO_LARGE_FOR_64_KIB", "aiter_6450", "resources", "the card has 65,536"),
         ("STALE_HISTORY_TIMES_ZERO", "prefill and values", "mismatch", "are NaN"),
         ("LAST_CHANNEL_NOT_STORED", "prefill and values", "mismatch", "token 0"),
-        ("INPUT_OVERWRITTEN", "prefill and memory", "memory", "x: 16 elements changed"),
+        ("INPUT_OVERWRITTEN", "prefill and memory", "memory", "x: changed 16 of"),
     ],
 )
 def test_each_check_has_a_fault_that_it_catches(tmp_path, name, selection, reason, words):

@@ -1,8 +1,9 @@
 """The pytest plugin. conftest.py and `lanecheck run` load it; no other project's pytest does."""
 
+import contextlib
 import dataclasses
 import secrets
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,14 +35,20 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "conformance(op): run every check of this op")
     if config.getoption("help"):
         return
-    try:
+    with _as_usage_error():
         config.pluginmanager.register(_Run(config), "lanecheck-run")
-    except InputError as error:
-        raise pytest.UsageError(str(error)) from None
     # An xdist worker parses the command line anew. By then the results folder exists, and pytest
     # would take it for the place to look for tests and for conftest.py.
     arguments = _with_value_attached("--results", config.invocation_params.args)
     config.invocation_params = dataclasses.replace(config.invocation_params, args=arguments)
+
+
+@contextlib.contextmanager
+def _as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 def _with_value_attached(option: str, arguments: Sequence[str]) -> tuple[str, ...]:
@@ -71,9 +78,7 @@ class _Run:
             )
         )
         self._results: list[Result] = []
-        self._file = None
-        if not self._is_xdist_worker and not config.getoption("collectonly"):
-            self._file = ResultsFile(self._folder, self._description())
+        self._file: ResultsFile | None = None
 
     def _choose_seed(self) -> int:
         if self._is_xdist_worker:
@@ -97,6 +102,11 @@ class _Run:
                 "implementations": {source.name: source.version() for source in self._sources},
             },
         }
+
+    def pytest_sessionstart(self) -> None:
+        if not self._is_xdist_worker and not self._config.getoption("collectonly"):
+            with _as_usage_error():
+                self._file = ResultsFile(self._folder, self._description())
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

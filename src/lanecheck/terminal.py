@@ -51,7 +51,9 @@ def table(results: Sequence[Result], targets: Sequence[Target]) -> list[str]:
     shown = {target.evidence for target in targets}
     lines += [f"{evidence}: {text}" for evidence, text in _MEANINGS.items() if evidence in shown]
     if any(result.bound_share for result in results):
-        lines.append("%: the largest share of its error bound that any element used")
+        lines.append(
+            "cases: summed over the checks; %: the most of its bound that any element used"
+        )
     return lines
 
 
@@ -70,7 +72,7 @@ def _cell(results: list[Result]) -> str:
     if results[0].evidence == Evidence.COMPILED:
         text = f"{passed} built, values not run"
     else:
-        text = f"pass, {passed} cases"
+        text = f"pass, {passed} {'case' if passed == 1 else 'cases'}"
     if share := max(result.bound_share for result in results):
         text += f", {share:.0%}"
     if declined := sum(result.outcomes[Status.UNSUPPORTED] for result in results):

@@ -9,7 +9,8 @@ from lanecheck.verdict import Failure, Reason, Status, Verdict
 
 _MAX_LINES = 4
 _MAX_LINE_LENGTH = 300
-_TRITON_COMPILER_FILE = re.compile(r"triton/(compiler/|backends/\w+/compiler\.py)")
+# As both traceback and faulthandler print it. The same file also loads and launches kernels.
+_COMPILING_FRAME = re.compile(r'triton/compiler/compiler\.py", line \d+,? in compile\b')
 _COMPILER_COMPLAINT = re.compile(r"error:|Assertion .* failed|LLVM ERROR|ptxas (error|fatal)")
 _BAD_GPU_ACCESS = re.compile(r"illegal memory access|misaligned address|Memory access fault")
 
@@ -27,7 +28,6 @@ def blame_exception(error: Exception, output: str) -> Verdict:
         return Verdict(Status.UNSUPPORTED, message=f"the implementation declines: {error}")
 
     reason, message = Reason.CRASH, summary(error)
-    frames = traceback.extract_tb(error.__traceback__)
     if isinstance(error, Failure):
         reason, message = error.reason, str(error)
     elif isinstance(error, emulator.KernelFault):
@@ -38,7 +38,7 @@ def blame_exception(error: Exception, output: str) -> Verdict:
         message = f"needs {error.required:,} of {error.name}, and the card has {error.limit:,}"
     elif isinstance(error, CompilationError):
         reason, message = Reason.COMPILE, _front_end_cause(error)
-    elif any(_TRITON_COMPILER_FILE.search(frame.filename) for frame in frames):
+    elif _COMPILING_FRAME.search("".join(traceback.format_tb(error.__traceback__))):
         reason, message = Reason.COMPILE, _complaints(f"{output}\n{error}") or message
     elif _BAD_GPU_ACCESS.search(str(error)):
         reason, message = Reason.MEMORY, str(error).splitlines()[0]
@@ -52,7 +52,7 @@ def blame_death(exit_code: int, output: str) -> Verdict:
     death = f"exited with status {exit_code}"
     if exit_code < 0:
         death = f"was killed by signal {-exit_code} ({signal.strsignal(-exit_code)})"
-    if _TRITON_COMPILER_FILE.search(output):
+    if _COMPILING_FRAME.search(output):
         reason, message = Reason.COMPILE, f"the compiler {death}"
     elif access := _BAD_GPU_ACCESS.search(output):
         reason, message = Reason.MEMORY, f"{access[0]}: the worker {death}"

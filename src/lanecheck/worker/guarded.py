@@ -40,7 +40,7 @@ class Guarded:
             first = tuple(changed.nonzero()[0].tolist())
             old, new = self._host[first].item(), self._view_in(after)[first].item()
             return (
-                f"{int(changed.sum()):,} elements changed that must not; the first is at"
+                f"changed {int(changed.sum()):,} of the elements that must not change, first at"
                 f" {position(first, axes)}, where {_show(old)} became {_show(new, other=old)}"
             )
         byte = int((after != self._before).nonzero()[0])
