@@ -5,7 +5,8 @@ With c the running sum of d * A inside a chunk, and e the chunk's last token:
     y_i   = exp(c_i) * (S_in C_i) + sum_{j<=i} exp(c_i - c_j) * d_j * <C_i, B_j> * x_j
     S_out = exp(c_e) * S_in       + sum_j      exp(c_e - c_j) * d_j * outer(x_j, B_j)
 
-Four launches: d and c; what each chunk adds to the state; S from chunk to chunk; then y.
+Five launches: d and c; what each chunk adds to the state; S from chunk to chunk; the scores
+<C_i, B_j>, which a group's heads share; then y.
 """
 
 import math
@@ -153,9 +154,48 @@ def _state_passing_kernel(
 
 
 @triton.jit
+def _scores_kernel(
+    B_ptr: tl.tensor,
+    C_ptr: tl.tensor,
+    cu_chunk_seqlens_ptr: tl.tensor,
+    scores_ptr: tl.tensor,  # [chunks, G, CHUNK, CHUNK], up to the diagonal
+    B_strides: tl.tuple,
+    C_strides: tl.tuple,
+    GROUPS: tl.constexpr,
+    DSTATE: tl.constexpr,
+    CHUNK: tl.constexpr,
+    BLOCK_T: tl.constexpr,
+    BLOCK_N: tl.constexpr,
+) -> None:
+    chunk = tl.program_id(0).to(tl.int64)
+    group = tl.program_id(1).to(tl.int64)
+    t_tiles = tl.cdiv(CHUNK, BLOCK_T)
+    first_row = tl.program_id(2) // t_tiles * BLOCK_T
+    first_column = tl.program_id(2) % t_tiles * BLOCK_T
+    start = tl.load(cu_chunk_seqlens_ptr + chunk)
+    length = tl.load(cu_chunk_seqlens_ptr + chunk + 1) - start
+    if (first_row >= length) | (first_column > first_row):
+        return
+
+    i = (first_row + tl.arange(0, BLOCK_T)).to(tl.int64)
+    j = (first_column + tl.arange(0, BLOCK_T)).to(tl.int64)
+    B_ptr += start.to(tl.int64) * B_strides[0] + group * B_strides[1]
+    C_ptr += start.to(tl.int64) * C_strides[0] + group * C_strides[1]
+    scores = tl.zeros((BLOCK_T, BLOCK_T), tl.float32)
+    for first_n in range(0, DSTATE, BLOCK_N):
+        n = (first_n + tl.arange(0, BLOCK_N)).to(tl.int64)
+        C = _load_tile(C_ptr, i, C_strides[0], length, n, C_strides[2], DSTATE)
+        B = _load_tile(B_ptr, n, B_strides[2], DSTATE, j, B_strides[0], length)
+        scores = tl.dot(C, B, scores)
+
+    offsets = ((chunk * GROUPS + group) * CHUNK + i[:, None]) * CHUNK + j[None, :]
+    tl.store(scores_ptr + offsets, scores, mask=(i[:, None] < CHUNK) & (j[None, :] < CHUNK))
+
+
+@triton.jit
 def _chunk_scan_kernel(
     x_ptr: tl.tensor,
-    B_ptr: tl.tensor,
+    scores_ptr: tl.tensor,
     C_ptr: tl.tensor,
     D_ptr: tl.tensor,
     z_ptr: tl.tensor,
@@ -167,7 +207,6 @@ def _chunk_scan_kernel(
     seq_idx_ptr: tl.tensor,
     out_ptr: tl.tensor,
     x_strides: tl.tuple,
-    B_strides: tl.tuple,
     C_strides: tl.tuple,
     D_strides: tl.tuple,
     z_strides: tl.tuple,
@@ -196,7 +235,7 @@ def _chunk_scan_kernel(
     token = start.to(tl.int64)
     group = head // (HEADS // GROUPS)
     x_ptr += token * x_strides[0] + head * x_strides[1]
-    B_ptr += token * B_strides[0] + group * B_strides[1]
+    scores_ptr += (chunk * GROUPS + group) * CHUNK * CHUNK
     C_ptr += token * C_strides[0] + group * C_strides[1]
     row = (chunk * HEADS + head) * CHUNK
     log_decay_i = tl.load(log_decay_ptr + row + i, mask=i < length, other=0.0)
@@ -225,14 +264,9 @@ def _chunk_scan_kernel(
     # The tokens of this chunk, up to the diagonal.
     for first in range(0, first_row + 1, BLOCK_T):
         j = (first + tl.arange(0, BLOCK_T)).to(tl.int64)
-        scores = tl.zeros((BLOCK_T, BLOCK_T), tl.float32)
-        for first_n in range(0, DSTATE, BLOCK_N):
-            n = (first_n + tl.arange(0, BLOCK_N)).to(tl.int64)
-            C = _load_tile(C_ptr, i, C_strides[0], length, n, C_strides[2], DSTATE)
-            B = _load_tile(B_ptr, n, B_strides[2], DSTATE, j, B_strides[0], length)
-            scores = tl.dot(C, B, scores)
-        step = tl.load(step_ptr + row + j, mask=j < length, other=0.0)
-        log_decay_j = tl.load(log_decay_ptr + row + j, mask=j < length, other=0.0)
+        scores = _load_tile(scores_ptr, i, CHUNK, CHUNK, j, 1, CHUNK)
+        step = tl.load(step_ptr + row + j, mask=j < CHUNK, other=0.0)
+        log_decay_j = tl.load(log_decay_ptr + row + j, mask=j < CHUNK, other=0.0)
         causal = (j[None, :] <= i[:, None]) & (i[:, None] < length)
         exponent = tl.where(causal, log_decay_i[:, None] - log_decay_j[None, :], -float("inf"))
         x = _load_tile(x_ptr, j, x_strides[0], length, p, x_strides[2], HEAD_SIZE)
@@ -311,6 +345,7 @@ def ssd_chunk_scan(
     step = x.new_empty((chunks, heads, chunk_size), dtype=torch.float32)
     log_decay = torch.empty_like(step)
     added = x.new_empty((chunks, *state_shape), dtype=torch.float32)
+    scores = x.new_empty((chunks, groups, chunk_size, chunk_size), dtype=torch.float32)
     states = x.new_empty((chunks, *state_shape), dtype=state_dtype or C.dtype)
     final = final_states_out
     if final is None and not return_intermediate_states:
@@ -327,7 +362,7 @@ def ssd_chunk_scan(
     block_n = _tile_size(dstate, MAX_DSTATE_TILE)
     sizes = {"HEADS": heads, "HEAD_SIZE": head_size, "DSTATE": dstate, "CHUNK": chunk_size}
     tiling = {"BLOCK_T": block_t, "BLOCK_P": block_p, "BLOCK_N": block_n, "num_stages": 1}
-    p_tiles = triton.cdiv(head_size, block_p)
+    t_tiles, p_tiles = triton.cdiv(chunk_size, block_t), triton.cdiv(head_size, block_p)
 
     _step_sizes_kernel[chunks, heads](
         dt,
@@ -370,9 +405,23 @@ def ssd_chunk_scan(
         BLOCK=STATE_PASSING_BLOCK,
         **sizes,
     )
-    _chunk_scan_kernel[chunks, heads, triton.cdiv(chunk_size, block_t) * p_tiles](
-        x,
+    _scores_kernel[chunks, groups, t_tiles * t_tiles](
         B,
+        C,
+        cu_chunk_seqlens,
+        scores,
+        B.stride(),
+        C.stride(),
+        GROUPS=groups,
+        DSTATE=dstate,
+        CHUNK=chunk_size,
+        BLOCK_T=block_t,
+        BLOCK_N=block_n,
+        num_stages=1,
+    )
+    _chunk_scan_kernel[chunks, heads, t_tiles * p_tiles](
+        x,
+        scores,
         C,
         D,
         z,
@@ -384,7 +433,6 @@ def ssd_chunk_scan(
         seq_idx.contiguous(),
         out,
         x.stride(),
-        B.stride(),
         C.stride(),
         _strides(D),
         _strides(z),

@@ -34,6 +34,7 @@ INITIAL_STATE_NOT_PASSED_ON = Patch(
 OUTPUTS_TWO_PERCENT_HIGH = Patch(
     "ssd.py", "tl.store(out_ptr + out_offsets, y,", "tl.store(out_ptr + out_offsets, y * 1.02,"
 )
+WGMMA_FOR_NARROW_HEADS = Patch("ssd.py", " or min(head_size, dstate) <= 32", "")
 TILES_TOO_LARGE_FOR_64_KIB = Patch(
     "paged_mqa_logits.py", "\nBLOCK_KEYS = 64\n", "\nBLOCK_KEYS = 1024\n"
 )

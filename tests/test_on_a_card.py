@@ -43,6 +43,14 @@ def test_under_marker_minus_one_either_padding_test_passes(tmp_path, test):
     assert (run.status, len(run.results)) == (0, 4), run.output
 
 
+def test_the_narrow_head_case_shows_the_miscompile_that_the_scan_avoids(tmp_path):
+    machine = probe()
+    if (machine.card.arch, machine.versions["triton"]) != ("sm_90", "3.6.0"):
+        pytest.skip("seen on sm_90 with the ptxas of Triton 3.6.0")
+    run = run_on_the_card(tmp_path, planted.WGMMA_FOR_NARROW_HEADS.apply(tmp_path), "-k", "narrow")
+    assert run.result["reason"] in ("memory", "mismatch"), run.output
+
+
 def test_the_run_goes_on_after_an_illegal_access(tmp_path):
     far_away = planted.Patch(
         "causal_conv1d.py", "tl.store(out_ptr + t[:, None]", "tl.store(out_ptr + 2**42 + t[:, None]"

@@ -111,7 +111,7 @@ PINNED = {
     "vllm_28295": _layer(64, 256, heads_per_group=2, chunk_size=256, lengths=(70, 3, 260)),
     # On sm_90, ptxas 12.8 miscompiles a dot of 64 rows by 16 columns beside a wider one.
     "narrow_head": ScanCase(
-        dtype="fp16", dstate=80, groups=2, chunk_size=128, skip="per_head", lengths=(1, 130)
+        dtype="fp16", dstate=64, groups=2, chunk_size=128, skip="per_head", lengths=(1, 130)
     ),
 }
 
