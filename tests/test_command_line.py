@@ -103,6 +103,12 @@ def test_bad_input_gets_a_message_and_no_traceback(tmp_path, arguments, words):
     assert "Traceback" not in run.output
 
 
+def test_tritons_interpreter_is_refused(tmp_path):
+    run = run_pytest(tmp_path, environment=NO_GPU | {"TRITON_INTERPRET": "1"})
+    assert run.status == 4
+    assert "unset TRITON_INTERPRET" in run.output
+
+
 def test_a_replay_passes_once_the_kernel_is_right(tmp_path):
     line = """lanecheck replay paged_mqa_logits --hw mi210 --case '{"lengths":[0,1]}'"""
     run = paste(tmp_path, line)

@@ -124,6 +124,14 @@ def test_it_is_an_error_when_emulation_is_required(run_with):
     assert (run.status, run.result["status"]) == (1, "error")
 
 
+def test_a_file_may_import_its_implementation_from_a_neighbour(tmp_path):
+    (tmp_path / "neighbour.py").write_text(WRAPPER.format(body=""))
+    (tmp_path / "mine.py").write_text("from neighbour import update")
+    option = f"--impl={tmp_path / 'mine.py'}"
+    run = run_pytest(tmp_path, option, "--hw=mi210", "-k", "update and width_8")
+    assert (run.result["impl"], run.result["status"]) == ("mine", "pass")
+
+
 def test_an_op_that_the_file_lacks_is_unsupported(run_with):
     run = run_with("", selection="prefill and values")
     assert (run.status, run.result["status"]) == (5, "unsupported")

@@ -15,6 +15,7 @@ from lanecheck.errors import InputError
 
 BUNDLED = "bundled"
 
+_BUNDLED_PACKAGE = "lanecheck.kernels"
 _DECLARATION = "_lanecheck_declaration"
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -82,8 +83,10 @@ class Source:
         for module in self._modules():
             for value in vars(module).values():
                 declared = getattr(value, _DECLARATION, None) if callable(value) else None
-                # A kernel that the file only imports, to wrap it, is not the one under test.
-                if not isinstance(declared, Implementation) or value.__module__ != module.__name__:
+                if not isinstance(declared, Implementation):
+                    continue
+                # A file may import one of ours to wrap it, and must not be credited with it.
+                if self.location != BUNDLED and value.__module__.startswith(_BUNDLED_PACKAGE):
                     continue
                 if found.setdefault(declared.op, declared) is not declared:
                     raise InputError(f"{self.location}: two functions implement {declared.op}")
@@ -94,8 +97,8 @@ class Source:
     def _modules(self) -> list[ModuleType]:
         if self.location != BUNDLED:
             return [_import_file(Path(self.location))]
-        package = importlib.import_module("lanecheck.kernels")
-        found = pkgutil.iter_modules(package.__path__, prefix="lanecheck.kernels.")
+        package = importlib.import_module(_BUNDLED_PACKAGE)
+        found = pkgutil.iter_modules(package.__path__, prefix=f"{_BUNDLED_PACKAGE}.")
         return [importlib.import_module(module.name) for module in found if not module.ispkg]
 
 

@@ -47,6 +47,8 @@ def _look_around(environment: dict[str, str]) -> Machine:
     import triton
 
     adopt_environment(environment)
+    if triton.knobs.runtime.interpret:
+        raise InputError("unset TRITON_INTERPRET: the interpreter's results say nothing of a card")
     versions = {
         "lanecheck": lanecheck.__version__,
         "python": platform.python_version(),

@@ -68,7 +68,6 @@ def _settle_in(target: Target, log: Path, environment: dict[str, str]) -> None:
     adopt_environment(environment)
     if target.evidence is not Evidence.HARDWARE:
         os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="")
-    os.environ.pop("TRITON_INTERPRET", None)  # its results would be credited to the card
     torch.set_num_threads(_TORCH_THREADS)
 
     # Compilers write to the descriptors, not to Python's streams.
