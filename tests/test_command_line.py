@@ -22,6 +22,11 @@ def test_without_a_card_two_profiles_are_emulated_and_one_is_compiled(tmp_path):
     assert row.endswith("built, values not run")
 
 
+def test_building_alone_is_not_shown_as_a_pass(tmp_path):
+    run = run_pytest(tmp_path, "--hw=mi210", "-k", "causal_conv1d_update and build")
+    assert f"{run.result['cases']} built, values not run" in run.output
+
+
 def test_a_keyword_and_a_profile_select_just_that(tmp_path):
     run = run_pytest(tmp_path, "-k", "causal_conv1d", "--hw", "mi210", "--collect-only", "-q")
     tests = [line.partition("::")[2] for line in run.output.splitlines() if "::" in line]

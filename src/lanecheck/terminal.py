@@ -69,7 +69,7 @@ def _cell(results: list[Result]) -> str:
         return "unsupported"
 
     passed = sum(result.outcomes[Status.PASS] for result in results)
-    if results[0].evidence == Evidence.COMPILED:
+    if all(result.check == "build" for result in results if result.status == Status.PASS):
         text = f"{passed} built, values not run"
     else:
         text = f"pass, {passed} {'case' if passed == 1 else 'cases'}"
