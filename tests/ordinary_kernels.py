@@ -46,6 +46,14 @@ def matmul(a_ptr, b_ptr, out_ptr, depth, SIZE: tl.constexpr, BLOCK_K: tl.constex
 
 
 @triton.jit
+def few_rows_matmul(a_ptr, b_ptr, out_ptr, ROWS: tl.constexpr, SIZE: tl.constexpr):
+    i = tl.arange(0, SIZE)
+    offsets = tl.arange(0, ROWS)[:, None] * SIZE + i[None, :]
+    b = tl.load(b_ptr + i[:, None] * SIZE + i[None, :])
+    tl.store(out_ptr + offsets, tl.dot(tl.load(a_ptr + offsets), b))
+
+
+@triton.jit
 def attention(q_ptr, k_ptr, v_ptr, out_ptr, length, D: tl.constexpr, BLOCK: tl.constexpr):
     rows = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     d = tl.arange(0, D)

@@ -218,3 +218,24 @@ def test_integer_wmma_wraps_and_its_clamp_is_unsupported():
     assert wmma_iu8(ones, ones, largest).unique().tolist() == [-(2**31) + 15]
     with pytest.raises(Unsupported, match="clamping"):
         wmma_iu8(ones, ones, largest, clamp=True)
+
+
+@pytest.mark.parametrize(("cbsz", "abid"), [(0, 0), (1, 1), (4, 9)])
+def test_sixteen_small_products_at_once(cbsz, abid):
+    a, b = (small_integers(64, 4, F16) for _ in range(2))
+    c = small_integers(64, 4, F32)
+    result = call("llvm.amdgcn.mfma.f32.4x4x4f16", "<4 x float>", a, b, c, cbsz, abid, 0)
+
+    # A lane holds a row of its block's A, and a column of its B and of its result.
+    a_blocks = a.view(16, 4, 4)[abid :: 2**cbsz].repeat_interleave(2**cbsz, dim=0)
+    columns = b.view(16, 4, 4).float() @ a_blocks.float().transpose(1, 2)
+    assert_same(result, columns.reshape(64, 4) + c)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("llvm.amdgcn.fdot2", F16), ("llvm.amdgcn.fdot2.f32.bf16", BF16)]
+)
+def test_a_dot_of_pairs(name, dtype):
+    a, b = (small_integers(64, 2, dtype) for _ in range(2))
+    c = torch.arange(64.0)
+    assert_same(call(name, "float", a, b, c, False), (a.float() * b.float()).sum(dim=1) + c)

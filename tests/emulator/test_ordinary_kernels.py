@@ -81,6 +81,15 @@ def test_dot(card, lowering, dtype, size, block_k):
     check_matmul(dtype, size, block_k)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("rows", [1, 8])
+def test_dot_of_a_few_rows(card, dtype, rows):
+    a, b = small_integers(rows, 64, dtype=dtype), small_integers(64, 64, dtype=dtype)
+    out = torch.empty(rows, 64)
+    kernels.few_rows_matmul[1,](a, b, out, rows, 64)
+    assert torch.equal(out, a.float() @ b.float())
+
+
 @pytest.mark.parametrize(("name", "dtype"), NATIVE_FP8)
 @pytest.mark.parametrize(("size", "block_k"), [(16, 32), (16, 128), (64, 32), (64, 64)])
 def test_fp8_dot(name, dtype, size, block_k):

@@ -293,3 +293,10 @@ def test_what_the_emulator_does_not_know_is_unsupported_by_name(instruction, nam
 )
 def test_an_intrinsic_is_not_taken_for_one_whose_name_it_extends(name):
     assert intrinsics.bind(f"llvm.amdgcn.{name}") is None
+
+
+def test_rounding_to_fp16_towards_zero():
+    values = per_lane([1 + 0.9 * 2**-10, 1e6, inf, 0.9 * 2**-24, 2.0])
+    expected = per_lane([1, 65504, inf, 0, 2], torch.float16)
+    result = call("llvm.amdgcn.cvt.pkrtz", "<2 x half>", values, -values)
+    assert_same(result, torch.stack([expected, -expected], dim=1))

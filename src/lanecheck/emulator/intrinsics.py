@@ -74,17 +74,21 @@ TABLE = (
     Row(r"permlane16\.swap", "permlane16_swap", Scope.WAVE),
     Row(r"permlane32\.swap", "permlane32_swap", Scope.WAVE),
     Row(r"permlanex16", "permlanex16", Scope.WAVE),
-    # Matrices. Shapes that are left out compute several smaller blocks at once.
+    # Matrices
     Row(_MFMA + r"(?:32x32x2|16x16x4)(f32)", "mfma", Scope.WAVE),
     Row(_MFMA + r"(?:32x32x4|16x16x8)\.(xf32)", "mfma", Scope.WAVE),
     Row(_MFMA + r"(?:32x32x8|16x16x16)(f16|bf16|i8)", "mfma", Scope.WAVE),
     Row(_MFMA + r"(?:32x32x16|16x16x32)\.(f16|bf16|i8)", "mfma", Scope.WAVE),
     Row(_MFMA + r"(?:32x32x32|16x16x64)\.(i8)", "mfma", Scope.WAVE),
     Row(_MFMA + rf"(?:32x32x16|16x16x32)\.{_FP8}\.{_FP8}", "mfma", Scope.WAVE),
+    Row(_MFMA + r"4x4x[14](f32|f16|bf16)", "mfma_4x4", Scope.WAVE),
     Row(r"mfma\.scale\.f32\.(?:32x32x64|16x16x128)\.f8f6f4", "mfma_scale", Scope.WAVE),
     Row(r"wmma\.f32\.16x16x16\.(f16|bf16)\.v8f32\.v16[fi]16", "wmma", Scope.WAVE),
     Row(r"wmma\.i32\.16x16x16\.iu8\.v8i32\.v4i32", "wmma_iu8", Scope.WAVE),
+    Row(r"fdot2$", "dot_of_pairs"),
+    Row(r"fdot2\.f32\.(bf16)", "dot_of_pairs"),
     # Conversions
+    Row(r"cvt\.pkrtz", "cvt_to_f16_towards_zero"),
     Row(rf"cvt\.pk\.(f32)\.{_FP8}", "cvt_from_fp8"),
     Row(rf"cvt\.pk\.{_FP8}\.f32", "cvt_to_fp8"),
     Row(rf"cvt\.scalef32\.pk\.(f16|bf16|f32)\.{_FP8}", "cvt_scaled_from_fp8"),

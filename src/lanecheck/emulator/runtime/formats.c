@@ -151,6 +151,16 @@ void set_register(const Wave *wave) {
     fp8_saturates[call->thread / wave->size] = flag_operand(call, VALUE);
 }
 
+void cvt_to_f16_towards_zero(const Call *call) {
+    uint16_t *halves = call->result;
+    for (int i = 0; i < 2; i++) {
+        double value = OPERAND(float, call, i);
+        encode_f16(&halves[i], value);
+        if (__builtin_fabs(decode_f16(&halves[i])) > __builtin_fabs(value))
+            halves[i]--; // the next smaller magnitude, from infinity too
+    }
+}
+
 // A conversion handles one pair of a word's four bytes. Its formats are the result's, then the
 // source's.
 static int first_of_pair(const Call *call, int upper_pair_operand) {

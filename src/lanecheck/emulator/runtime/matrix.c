@@ -101,6 +101,43 @@ void mfma_scale(const Wave *wave) {
                   scaled_operand_format(wave->first_active, B_FORMAT));
 }
 
+// Sixteen 4 x 4 products at once, each on four lanes. Triton uses it for dots of under 16 rows.
+void mfma_4x4(const Wave *wave) {
+    enum { SIZE = 4 };
+    require_whole_wave(wave);
+    const Call *first = wave->first_active;
+    if (OPERAND(int32_t, first, MFMA_BLGP) != 0)
+        stop_unsupported(first, "a permutation of B's lanes");
+    // In each group of 2^CBSZ blocks, all take the A of the block that ABID names.
+    int group_size = 1 << OPERAND(int32_t, first, MFMA_CBSZ);
+    int chosen = OPERAND(int32_t, first, MFMA_ABID) % group_size;
+    const Format *format = first->intrinsic->formats[0];
+    int depth = first->intrinsic->operand_bytes[MFMA_A] / format->bytes;
+
+    FOR_ACTIVE_LANES(wave, lane) {
+        int a_block = lane / SIZE / group_size * group_size + chosen;
+        double row[SIZE], column[SIZE];
+        unpack(column, depth, format, wave->lanes[lane]->operands[MFMA_B]);
+        for (int reg = 0; reg < SIZE; reg++) {
+            unpack(row, depth, format, wave->lanes[a_block * SIZE + reg]->operands[MFMA_A]);
+            accumulate(wave->lanes[lane], MFMA_C, &format_f32, reg, dot(row, column, depth));
+        }
+    }
+}
+
+// ---- Within one lane: a dot of two packed pairs, plus an fp32 ----
+
+void dot_of_pairs(const Call *call) {
+    enum { A, B, C, CLAMP };
+    if (flag_operand(call, CLAMP))
+        stop_unsupported(call, "clamping");
+    const Format *format = call->intrinsic->formats[0] ? call->intrinsic->formats[0] : &format_f16;
+    double a[2], b[2];
+    unpack(a, 2, format, call->operands[A]);
+    unpack(b, 2, format, call->operands[B]);
+    accumulate(call, C, &format_f32, 0, dot(a, b, 2));
+}
+
 // ---- WMMA (RDNA 3): 16 x 16 x 16, on 32 lanes ----
 
 typedef struct {
