@@ -52,11 +52,10 @@ class Stream:
             drawn.append(case)
             return False
 
-        with contextlib.suppress(NoSuchExample):
-            self.find(note)
+        self.find(note)
         return list(dict.fromkeys(drawn))
 
-    def find(self, condition: Callable[[Case], bool]) -> Case:
+    def find(self, condition: Callable[[Case], bool]) -> Case | None:
         """Draws until the condition holds, and shrinks that case while it does."""
         settings = hypothesis.settings(
             hypothesis.settings.get_profile("default"),  # not the one that CI=true selects
@@ -67,8 +66,9 @@ class Stream:
             verbosity=hypothesis.Verbosity.quiet,
         )
         generator = random.Random(self.seed)
-        with without_local_constants():
+        with without_local_constants(), contextlib.suppress(NoSuchExample):
             return hypothesis.find(self.strategy, condition, settings=settings, random=generator)
+        return None
 
 
 @functools.cache

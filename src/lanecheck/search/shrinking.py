@@ -41,7 +41,7 @@ def shrink(
 
     attempts = _Attempts(run, case, verdict)
     attempts.allow(MAX_DRAWS)
-    smallest = stream.find(attempts.fails_alike)
+    smallest = stream.find(attempts.fails_alike) or case
     attempts.allow(len(fields(case)))
     smallest = _reset_draws(op, smallest, attempts)
     attempts.allow(MAX_VARIANTS)
