@@ -69,6 +69,8 @@ def ssd_chunk_scan(
     y, states = recurrence(x, step, step * A, B, C, initial_states, cu_seqlens, state_after)
     if D is not None:
         y = y + D.reshape(len(A), -1) * x
-    if z is not None:
-        y = y * z * torch.sigmoid(z)
-    return y, states
+    return gated(y, z), states
+
+
+def gated(y: Tensor, z: Tensor | None) -> Tensor:
+    return y if z is None else y * z * torch.sigmoid(z)

@@ -60,7 +60,8 @@ def test_the_fp32_scan_uses_little_of_the_bound_against_fp64():
     for case in cases:
         fp32 = reference_arguments(case, op.arguments(case))
         fp64 = {name: x.double() if torch.is_tensor(x) else x for name, x in fp32.items()}
-        limits = bounds(case, fp32, load_profile("mi355x"), torch.float32)
+        ungated, states = ssd.ssd_chunk_scan(**fp32 | {"z": None})
+        limits = bounds(case, fp32, ungated, states, load_profile("mi355x"), torch.float32)
         results = zip(ssd.ssd_chunk_scan(**fp32), ssd.ssd_chunk_scan(**fp64), limits, strict=True)
         for rounded, exact, limit in results:
             assert ((rounded - exact).abs() <= limit / 4).all(), case

@@ -20,6 +20,8 @@ STANDARD_DEVIATIONS = 8
 def bounds(
     case: ScanCase,
     fp32: Arguments,  # the reference's keywords
+    y: Tensor,  # the reference's outputs before the gate
+    states: Tensor,
     profile: Profile,
     dtype: torch.dtype,
 ) -> tuple[Tensor, Tensor]:
@@ -45,8 +47,6 @@ def bounds(
     if fp32["D"] is not None:
         y_squares += (fp32["D"].reshape(case.heads, -1) * x) ** 2
 
-    ungated: Arguments = fp32 | {"z": None}
-    y, states = ssd.ssd_chunk_scan(**ungated)
     # An operand that underflows loses a fixed amount, times x or B, which are of unit size as C is
     # of unit length. The weights below that amount fade as fast as those above, so there are about
     # as many as the state remembers. With positive inputs their losses also have a mean.

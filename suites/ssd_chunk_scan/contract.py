@@ -29,8 +29,10 @@ def reference_arguments(case: ScanCase, arguments: Arguments) -> Arguments:
 def expect(case: ScanCase, arguments: Arguments, profile: Profile) -> list[Expected]:
     dtype = arguments["x"].dtype
     fp32 = reference_arguments(case, arguments)
-    y, states = ssd.ssd_chunk_scan(**fp32)
-    y_bound, state_bound = bounds(case, fp32, profile, dtype)
+    without_gate: Arguments = fp32 | {"z": None}
+    ungated, states = ssd.ssd_chunk_scan(**without_gate)
+    y = ssd.gated(ungated, fp32["z"])
+    y_bound, state_bound = bounds(case, fp32, ungated, states, profile, dtype)
     out = Expected(name="out", axes=("token", "head", "channel"), value=y, bound=y_bound)
 
     if case.returns != "slots":
