@@ -108,8 +108,9 @@ class _Test:
         return None
 
     def _conclusion(self) -> Verdict:
-        passed = [verdict for verdict in self._verdicts.values() if verdict.status is Status.PASS]
-        declined = [verdict for verdict in self._verdicts.values() if verdict not in passed]
+        verdicts = self._verdicts.values()
+        passed = [verdict for verdict in verdicts if verdict.status is Status.PASS]
+        declined = [verdict for verdict in verdicts if verdict.status is not Status.PASS]
         if any(verdict.launches for verdict in passed):
             return Verdict(Status.PASS, message=declined[0].message if declined else "")
         if declined:
