@@ -1,5 +1,6 @@
 """How a kernel comes in: `@implements` on a function, in a file that `--impl` names."""
 
+import enum
 import hashlib
 import importlib
 import importlib.util
@@ -20,11 +21,17 @@ _DECLARATION = "_lanecheck_declaration"
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+class Language(enum.StrEnum):
+    TRITON = "triton"
+    CPP = "cpp"  # launched through lanecheck.cpp
+
+
 @dataclass(frozen=True)
 class Traits:
     """What an implementation declares about itself. Strategies draw only what it allows."""
 
     padding_markers: tuple[int, ...] = (-1,)
+    language: Language = Language.TRITON
 
 
 @dataclass(frozen=True)
@@ -35,18 +42,22 @@ class Implementation:
 
 
 def implements(
-    op: str, *, padding_markers: Iterable[int] = (-1,)
+    op: str, *, padding_markers: Iterable[int] = (-1,), language: str = "triton"
 ) -> Callable[[_Function], _Function]:
     """Declares that a function implements an op. The function itself is left as it is.
 
     `padding_markers` are the slot indices, -1 or 0 or both, that it can treat as a padded row.
+    `language` is "cpp" if all of its kernels are C++, which can be emulated for more cards.
     """
     markers = tuple(sorted(set(padding_markers)))
     if not markers or not set(markers) <= {-1, 0}:
         raise InputError(f"{op}: padding_markers must hold -1, 0 or both, not {markers}")
+    if language not in list(Language):
+        raise InputError(f"{op}: language must be {' or '.join(Language)}, not {language!r}")
+    traits = Traits(markers, Language(language))
 
     def declare(function: _Function) -> _Function:
-        setattr(function, _DECLARATION, Implementation(op, function, Traits(markers)))
+        setattr(function, _DECLARATION, Implementation(op, function, traits))
         return function
 
     return declare

@@ -1,4 +1,4 @@
-"""Runs the code that Triton compiles for an AMD card on the CPU, lane by lane.
+"""Runs the code that is compiled for a card on the CPU, lane by lane.
 
 with emulate("mi210"):
     my_kernel[grid](x, out, n)  # on CPU tensors
@@ -6,10 +6,13 @@ with emulate("mi210"):
 
 from lanecheck.emulator.device import Device, compile_only, emulate, why_not_emulated
 from lanecheck.emulator.errors import EmulatorError, KernelFault, MemoryFault, Unsupported
+from lanecheck.emulator.hints import Hint, HintKind
 
 __all__ = [
     "Device",
     "EmulatorError",
+    "Hint",
+    "HintKind",
     "KernelFault",
     "MemoryFault",
     "Unsupported",

@@ -1,7 +1,8 @@
 """The LLVM IR that joins a kernel to the runtime. The layouts are those of runtime/runtime.h."""
 
 from lanecheck.emulator.intrinsics import Binding
-from lanecheck.emulator.llvm_text import size_in_bytes
+from lanecheck.emulator.layout import layout
+from lanecheck.emulator.llvm_text import Operand, size_in_bytes
 
 MAX_OPERANDS = 10
 MAX_FORMATS = 2
@@ -9,10 +10,14 @@ MAX_FORMATS = 2
 RUNTIME_DECLARATIONS = (
     "declare void @lanecheck_lane_call(ptr, ptr, ptr, i32)",
     "declare void @lanecheck_wave_call(ptr, ptr, ptr, i32)",
+    "declare void @lanecheck_mask_call(ptr, ptr, ptr, i32)",
     "declare void @lanecheck_meet(i32)",
-    "declare ptr @lanecheck_global(ptr, i32, i32, i32)",
-    "declare ptr @lanecheck_shared(ptr, i32, i32, i32)",
-    "declare ptr @lanecheck_flat(ptr, i32, i32, i32)",
+    "declare ptr @lanecheck_global(ptr, i64, i32, i32)",
+    "declare ptr @lanecheck_shared(ptr, i64, i32, i32)",
+    "declare ptr @lanecheck_flat(ptr, i64, i32, i32)",
+    "declare void @lanecheck_require_alignment(ptr, i64, i32, i32)",
+    "declare ptr @memmove(ptr, ptr, i64)",
+    "declare ptr @memset(ptr, i32, i64)",
 )
 
 
@@ -69,13 +74,21 @@ def _describe(binding: Binding, return_type: str, types: list[str]) -> str:
     return f"{{ {struct_type} }} {{ {struct_value} }}"
 
 
-def entry_point(kernel: str, types: list[str]) -> list[str]:
-    """What each lane runs: it takes the kernel's arguments from slots of eight bytes."""
-    lines = ["define void @lanecheck_kernel(ptr %slots) {"]
-    for i, type_name in enumerate(types):
+def entry_point(kernel: str, parameters: list[Operand], named_types: dict[str, str]) -> list[str]:
+    """What each lane runs. It is given the address of each argument."""
+    lines = ["define void @lanecheck_kernel(ptr %addresses) {"]
+    for i, parameter in enumerate(parameters):
         lines += [
-            f"  %slot{i} = getelementptr i64, ptr %slots, i64 {i}",
-            f"  %argument{i} = load {type_name}, ptr %slot{i}",
+            f"  %entry{i} = getelementptr ptr, ptr %addresses, i64 {i}",
+            f"  %address{i} = load ptr, ptr %entry{i}",
         ]
-    arguments = ", ".join(f"{type_name} %argument{i}" for i, type_name in enumerate(types))
+        if parameter.copied_type is None:
+            lines.append(f"  %argument{i} = load {parameter.type}, ptr %address{i}, align 1")
+            continue
+        size, _ = layout(parameter.copied_type, named_types)
+        lines += [
+            f"  %argument{i} = alloca [{size} x i8], align {parameter.alignment}",
+            f"  call ptr @memmove(ptr %argument{i}, ptr %address{i}, i64 {size})",
+        ]
+    arguments = ", ".join(f"{each.type} %argument{i}" for i, each in enumerate(parameters))
     return [*lines, f"  call void {kernel}({arguments})", "  ret void", "}"]

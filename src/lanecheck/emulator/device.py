@@ -1,4 +1,4 @@
-"""The two ways to launch Triton kernels without their card: emulated, or only compiled."""
+"""The two ways to launch kernels without their card: emulated, or only compiled."""
 
 import contextlib
 import os
@@ -7,11 +7,15 @@ from dataclasses import dataclass, field
 
 import torch
 
+from lanecheck.cpp.backend import launching_on
 from lanecheck.emulator import toolchain
+from lanecheck.emulator.cpp_backend import CppBackend
 from lanecheck.emulator.errors import EmulatorError, KernelFault, Unsupported
+from lanecheck.emulator.hints import Hint, Place
 from lanecheck.emulator.host_answers import answer_as
 from lanecheck.emulator.launch import Launch
 from lanecheck.emulator.program import Program
+from lanecheck.implementations import Language
 from lanecheck.profiles import Profile, load_profile
 
 EMULATED_ARCHES = ("gfx90a", "gfx942", "gfx950", "gfx1100")
@@ -26,31 +30,43 @@ class Device:
     profile: Profile
     launches: list[Launch] = field(default_factory=list)
     reachable: list[torch.Tensor] = field(default_factory=list)
+    hints: list[Hint] = field(default_factory=list)  # from the C++ launches so far
+    confined: set[Place] = field(default_factory=set)
 
     def allow(self, *tensors: torch.Tensor) -> None:
         """Lets kernels reach tensors that are not their arguments, as through a pointer table."""
         self.reachable += tensors
 
+    def confine(self, *hints: Hint) -> None:
+        """An experiment: from now on, these shuffles and ballots act as on a wave of 32 lanes."""
+        self.confined.update(hint.place for hint in hints)
 
-def why_not_emulated(profile: Profile) -> str | None:
-    """Why Triton kernels for this card cannot be emulated here, if they cannot."""
-    if profile.arch not in EMULATED_ARCHES:
+
+def why_not_emulated(profile: Profile, language: Language = Language.TRITON) -> str | None:
+    """Why such kernels for this card cannot be emulated here, if they cannot."""
+    if language is Language.TRITON and profile.arch not in EMULATED_ARCHES:
         return f"the emulator runs Triton's code for {', '.join(EMULATED_ARCHES)} only"
     return toolchain.missing_requirement()
 
 
-def emulate(profile: Profile | str | os.PathLike[str]) -> contextlib.AbstractContextManager[Device]:
-    """In this block, Triton launches on CPU tensors run the code compiled for the profile."""
+def emulate(
+    profile: Profile | str | os.PathLike[str], language: str = "triton"
+) -> contextlib.AbstractContextManager[Device]:
+    """In this block, launches on CPU tensors run the code compiled for the profile.
+
+    Give `language="cpp"` if they are all C++, which can be emulated for NVIDIA cards too.
+    """
     profile = profile if isinstance(profile, Profile) else load_profile(profile)
-    if reason := why_not_emulated(profile):
-        raise Unsupported(reason)
+    if reason := why_not_emulated(profile, Language(language)):
+        can_run_cpp = why_not_emulated(profile, Language.CPP) is None
+        raise Unsupported(reason + ('; for C++, give language="cpp"' if can_run_cpp else ""))
     return _stand_in_for(profile, execute=True)
 
 
 def compile_only(
     profile: Profile | str | os.PathLike[str],
 ) -> contextlib.AbstractContextManager[Device]:
-    """In this block, Triton launches are built for the profile and must fit it. None runs."""
+    """In this block, launches are built for the profile and must fit it. None runs."""
     profile = profile if isinstance(profile, Profile) else load_profile(profile)
     return _stand_in_for(profile, execute=False)
 
@@ -67,15 +83,19 @@ def _stand_in_for(profile: Profile, execute: bool) -> Iterator[Device]:
         if execute:
             _execute(launch, device)
 
-    with intercept_launches(profile, on_launch), answer_as(profile):
+    cpp_backend = CppBackend(profile, on_launch)
+    with intercept_launches(profile, on_launch), launching_on(cpp_backend), answer_as(profile):
         yield device
 
 
 def _execute(launch: Launch, device: Device) -> None:
+    if reason := why_not_emulated(device.profile, launch.language):
+        raise Unsupported(reason)
     try:
         if launch.build_id not in _programs:
             _programs[launch.build_id] = Program(launch.read_ir())
-        _programs[launch.build_id].run(launch, device.profile, device.reachable)
+        program = _programs[launch.build_id]
+        program.run(launch, device.profile, device.reachable, device.confined, device.hints)
     except (KernelFault, Unsupported, EmulatorError):
         raise
     except Exception as error:  # or the caller would blame the kernel

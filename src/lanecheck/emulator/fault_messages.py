@@ -1,14 +1,16 @@
 """Puts a stopped launch into words: file, line, argument and element."""
 
-import linecache
+from dataclasses import replace
 
 import torch
 
 from lanecheck.emulator.errors import KernelFault, MemoryFault, Unsupported
 from lanecheck.emulator.launch import Argument, Launch
-from lanecheck.emulator.provenance import source_lines
-from lanecheck.emulator.retarget import HostKernel, Site
+from lanecheck.emulator.retarget import HostKernel
+from lanecheck.emulator.rewriter import Site
 from lanecheck.emulator.runtime_types import Fault, Outcome
+from lanecheck.emulator.variables import SHARED_APERTURE, SHARED_WINDOW
+from lanecheck.implementations import Language
 
 
 def describe_fault(outcome: Outcome, fault: Fault, launch: Launch, kernel: HostKernel) -> Exception:
@@ -17,53 +19,83 @@ def describe_fault(outcome: Outcome, fault: Fault, launch: Launch, kernel: HostK
         return Unsupported(f"{site.what} with {fault.detail.decode()}")
 
     wave, lane = divmod(fault.thread, launch.wave_size)
+    unit = "program" if launch.language is Language.TRITON else "block"
     where = "\n".join(
         [
             *_source_excerpts(site, launch, kernel),
-            f"  in {launch.kernel}, program {tuple(fault.workgroup)}, wave {wave}, lane {lane}",
+            f"  in {launch.kernel}, {unit} {tuple(fault.workgroup)}, wave {wave}, lane {lane}",
         ]
     )
     if outcome is Outcome.TRAPPED:
         return KernelFault(f"the kernel trapped\n{where}")
+    if outcome is Outcome.BAD_MASK:
+        return KernelFault(f"the mask {fault.mask:#x} {fault.detail.decode()}\n{where}")
 
     access = f"{'write' if fault.is_write else 'read'} of {fault.bytes} bytes"
-    if outcome is Outcome.SHARED_OUT_OF_BOUNDS:
-        target = f"byte {fault.address} of the {launch.shared_memory} in shared memory"
+    if outcome is Outcome.SHARED_OUT_OF_BOUNDS or abs(fault.address - SHARED_APERTURE) < 2**32:
+        target = _shared_target(fault.address, launch, kernel)
     else:
-        target = _global_target(fault.address, site, launch)
+        target = _global_target(fault.address, site, launch, kernel)
     if outcome is Outcome.PAST_BUFFER_DESCRIPTOR:
         return MemoryFault(
             f"{access} at {target}, by a buffer offset that is negative or too large:"
             f" the card would skip it silently\n{where}"
         )
-    return MemoryFault(f"out-of-bounds {access} at {target}\n{where}")
+    problem = "misaligned" if outcome is Outcome.MISALIGNED else "out-of-bounds"
+    return MemoryFault(f"{problem} {access} at {target}\n{where}")
 
 
 def _source_excerpts(site: Site, launch: Launch, kernel: HostKernel) -> list[str]:
-    lines = source_lines(kernel.metadata, site.location)
-    excerpts = []
-    for line in lines:
+    lines = list(kernel.place_of(site))
+    if launch.language is Language.TRITON:
         # Triton's cache may hold this code under the name of an identical copy's file.
-        file = launch.source_file if line.file == lines[-1].file else line.file
-        excerpts.append(f"  {file}:{line.line}: {linecache.getline(file, line.line).strip()}")
-    return excerpts
+        lines = [
+            replace(line, file=launch.source_file) if line.file == lines[-1].file else line
+            for line in lines
+        ]
+    return [f"  {line.excerpt()}" for line in lines]
 
 
-def _global_target(address: int, site: Site, launch: Launch) -> str:
-    tensors = [arg for arg in launch.arguments if isinstance(arg.value, torch.Tensor)]
-    if site.parameter is not None and isinstance(
-        launch.arguments[site.parameter].value, torch.Tensor
-    ):
-        return _element(address, launch.arguments[site.parameter])
-    nearest = min(tensors, key=lambda argument: abs(address - argument.value.data_ptr()))
+def _shared_target(address: int, launch: Launch, kernel: HostKernel) -> str:
+    offset = _signed(address, bits=32)
+    window = min(max(round(offset / SHARED_WINDOW), 0), len(kernel.variables.shared))
+    byte = offset - window * SHARED_WINDOW
+    if window == 0:
+        return f"byte {byte} of the {launch.shared_memory} in shared memory"
+    variable = kernel.variables.shared[window - 1]
+    return f"byte {byte} of the {variable.size} in the shared variable {variable.name}"
+
+
+def _global_target(address: int, site: Site, launch: Launch, kernel: HostKernel) -> str:
+    if site.origin is not None and site.origin >= len(launch.arguments):
+        variable = kernel.variables.others[site.origin - len(launch.arguments)]
+        return f"the variable {variable.name}, of {variable.size} bytes"
+    if site.origin is not None and isinstance(launch.arguments[site.origin].value, torch.Tensor):
+        return _element(address, launch.arguments[site.origin])
+    arguments = (*launch.arguments, *launch.held_in_structs)
+    tensors = [argument for argument in arguments if isinstance(argument.value, torch.Tensor)]
+    if not tensors:
+        return f"address {address:#x}"
+    nearest = min(tensors, key=lambda argument: _distance(address, argument.value))
+    if _distance(address, nearest.value) == 0:
+        return _element(address, nearest)
     return f"address {address:#x}, in no argument; the nearest is {_element(address, nearest)}"
+
+
+def _distance(address: int, tensor: torch.Tensor) -> int:
+    storage = tensor.untyped_storage()
+    return max(storage.data_ptr() - address, address - storage.data_ptr() - storage.nbytes(), 0)
 
 
 def _element(address: int, argument: Argument) -> str:
     tensor = argument.value
-    distance = (address - tensor.data_ptr() + 2**63) % 2**64 - 2**63  # as a signed 64-bit number
+    distance = _signed(address - tensor.data_ptr(), bits=64)
     dtype = str(tensor.dtype).removeprefix("torch.")
     return (
         f"element {distance // tensor.element_size()} of {argument.name}"
         f" ({dtype} {list(tensor.shape)}, strides {list(tensor.stride())})"
     )
+
+
+def _signed(number: int, bits: int) -> int:
+    return (number + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)

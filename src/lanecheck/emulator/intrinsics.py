@@ -8,6 +8,7 @@ from dataclasses import dataclass
 class Scope(enum.Enum):
     LANE = "lane"  # the handler takes one lane's call
     WAVE = "wave"  # the lanes meet, and the handler takes all their calls
+    MASK = "mask"  # likewise, but the first operand says which lanes are to meet
 
 
 class Direction(enum.IntEnum):
@@ -17,7 +18,7 @@ class Direction(enum.IntEnum):
 
 @dataclass(frozen=True)
 class Row:
-    """`pattern` matches a name after `llvm.` or `llvm.amdgcn.`, less any further type suffixes.
+    """`pattern` matches a name after one of the _PREFIXES, less any further type suffixes.
 
     A group called `name` completes the handler's name. The other groups name number formats,
     which the handler finds in `intrinsic->formats`.
@@ -29,19 +30,29 @@ class Row:
     direction: Direction | None = None  # if a lane handler touches memory
 
 
+_PREFIXES = r"(?:llvm\.|llvm\.amdgcn\.|lanecheck_)"  # the last are the prelude's own
+_HOST_PREFIX = "lanecheck_host_"
 _TYPE_SUFFIX = r"\.(?:(?:v\d+)?(?:bf|[fip])\d+|1k)"
 _FLOAT = "(f16|f32|f64)"
 _FP8 = "(fp8|bf8)"
 _MFMA = r"mfma\.(?:f32|i32)\."
+_REGISTER = r"nvvm\.read\.ptx\.sreg\."
 _BUFFER = r"raw\.ptr\.buffer\."
 
 TABLE = (
     # Position
-    Row(r"workitem\.id\.x", "workitem_id_x"),
+    Row(r"workitem\.id\.(?P<name>[xyz])", "workitem_id_"),
     Row(r"workgroup\.id\.(?P<name>[xyz])", "workgroup_id_"),
     Row(r"implicitarg\.ptr", "implicit_arguments"),
     Row(r"mbcnt\.(?P<name>lo|hi)", "mbcnt_"),
+    Row(_REGISTER + r"tid\.(?P<name>[xyz])", "workitem_id_"),
+    Row(_REGISTER + r"ntid\.(?P<name>[xyz])", "workgroup_size_"),
+    Row(_REGISTER + r"ctaid\.(?P<name>[xyz])", "workgroup_id_"),
+    Row(_REGISTER + r"nctaid\.(?P<name>[xyz])", "grid_size_"),
     # Control
+    Row(r"nvvm\.barrier\.cta\.sync\.aligned\.all", "barrier", Scope.WAVE),
+    Row(r"nvvm\.bar\.warp\.sync", "meet", Scope.MASK),
+    Row(r"require_mask", "require_mask", Scope.WAVE),
     Row(r"s\.barrier", "barrier", Scope.WAVE),
     Row(r"wave\.barrier", "meet", Scope.WAVE),
     Row(r"s\.setreg", "set_register", Scope.WAVE),
@@ -74,6 +85,9 @@ TABLE = (
     Row(r"permlane16\.swap", "permlane16_swap", Scope.WAVE),
     Row(r"permlane32\.swap", "permlane32_swap", Scope.WAVE),
     Row(r"permlanex16", "permlanex16", Scope.WAVE),
+    Row(r"nvvm\.shfl\.sync\.(?P<name>idx|up|down|bfly)", "shfl_", Scope.MASK),
+    Row(r"nvvm\.vote\.(?P<name>ballot|any|all|uni)\.sync", "vote_", Scope.MASK),
+    Row(r"nvvm\.activemask", "active_mask", Scope.WAVE),
     # Matrices
     Row(_MFMA + r"(?:32x32x2|16x16x4)(f32)", "mfma", Scope.WAVE),
     Row(_MFMA + r"(?:32x32x4|16x16x8)\.(xf32)", "mfma", Scope.WAVE),
@@ -115,7 +129,7 @@ class Binding:
 
 def bind(name: str) -> Binding | None:
     for row in TABLE:
-        if match := re.fullmatch(rf"llvm\.(?:amdgcn\.)?(?:{row.pattern})(?:{_TYPE_SUFFIX})*", name):
+        if match := re.fullmatch(rf"{_PREFIXES}(?:{row.pattern})(?:{_TYPE_SUFFIX})*", name):
             suffix = match.groupdict().get("name", "")
             formats = match.groups()[1:] if suffix else match.groups()
             return Binding(row, row.handler + suffix, formats)
@@ -123,5 +137,10 @@ def bind(name: str) -> Binding | None:
 
 
 def runs_on_the_host(name: str) -> bool:
-    """Whether this is one of LLVM's portable intrinsics, such as llvm.fma."""
-    return name.startswith("llvm.") and not name.startswith(("llvm.amdgcn.", "llvm.nvvm."))
+    """Whether this is a portable intrinsic, such as llvm.fma, or a function of the C library."""
+    is_for_a_card = name.startswith(("llvm.amdgcn.", "llvm.nvvm."))
+    return name.startswith(("llvm.", _HOST_PREFIX)) and not is_for_a_card
+
+
+def host_name(name: str) -> str:
+    return name.removeprefix(_HOST_PREFIX)

@@ -7,9 +7,10 @@ from lanecheck.emulator.errors import Unsupported
 
 NAME = r'(?:[-\w$.]+|"[^"]*")'
 LOCAL_NAME = re.compile(rf"%{NAME}")
+GLOBAL_NAME = re.compile(rf"@({NAME})")
 
 _TYPE = re.compile(
-    r"\{[^{}]*\}|<\d+ x [^<>]+>|\[\d+ x [^\[\]]+\]|\bptr addrspace\(\d+\)"
+    r"\{[^{}]*\}|<\d+ x [^<>]+>|\[\d+ x [^\[\]]+\]|%\$type\d+|\bptr addrspace\(\d+\)"
     r"|\b(?:ptr|void|half|bfloat|float|double|i\d+|metadata)\b"
 )
 _FUNCTION_HEAD = re.compile(rf"(?:define|declare) (?P<before>[^@]*)@(?P<name>{NAME})\(")
@@ -17,6 +18,14 @@ _CALL_HEAD = re.compile(rf"(?P<before>[^@]*)@(?P<name>{NAME})\(")
 _LABEL = re.compile(rf"({NAME}):")
 _ASSIGNMENT = re.compile(rf"(%{NAME}) = (.*)")
 _ATTACHMENTS = re.compile(r"(?:, ![-\w.]+ !\d+)+$")
+_ATTRIBUTE = (
+    r"(?:noundef|nonnull|inreg|nofree|noalias|readonly|writeonly|readnone|zeroext|signext"
+    r"|dead_on_return|align \d+|\w+\(.*?\))"
+)
+_VARIABLE = re.compile(
+    rf"@(?P<name>{NAME}) = (?P<before>.*?)\b(?:global|constant) (?P<type_and_value>.*?)"
+    r'(?:, section "[^"]*"|, comdat|, align (?P<alignment>\d+)|, no_sanitize\w+)*(?: #\d+)?'
+)
 _BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "void": 0}
 
 
@@ -24,6 +33,8 @@ _BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "void": 0}
 class Operand:
     type: str
     value: str
+    alignment: int = 1  # that a pointer promises
+    copied_type: str | None = None  # of a struct that is passed by value, behind this pointer
 
     def __str__(self) -> str:
         return f"{self.type} {self.value}"
@@ -48,6 +59,10 @@ class Instruction:
             raise Unsupported("an indirect call")
         return head["name"]
 
+    def is_empty_assembly(self) -> bool:
+        """Such a statement only holds the optimiser back."""
+        return self.result is None and bool(re.search(r'\basm [a-z ]*""', self.rest))
+
     def call_operands(self) -> list[Operand]:
         return _parenthesised_operands(self.rest[self.rest.index("@") :])
 
@@ -67,41 +82,78 @@ class Function:
     return_type: str
     parameters: list[Operand]
     is_kernel: bool
+    attributes: str = ""
     blocks: list[Block] = field(default_factory=list)  # none in a declaration
+
+
+@dataclass(frozen=True)
+class Variable:
+    type: str
+    value: str | None  # None if it is only declared
+    space: int
+    alignment: int | None
 
 
 @dataclass
 class Module:
+    is_nvidia: bool
     functions: dict[str, Function] = field(default_factory=dict)
-    globals: list[str] = field(default_factory=list)  # types and variables, as printed
+    variables: dict[str, Variable] = field(default_factory=dict)
+    types: dict[str, str] = field(default_factory=dict)  # the named ones
     metadata: dict[str, str] = field(default_factory=dict)
 
 
 def parse(text: str) -> Module:
-    module = Module()
-    lines = iter(text.splitlines())
+    module = Module(is_nvidia='target triple = "nvptx' in text)
+    attribute_groups = dict(re.findall(r"^attributes (#\d+) = (.*)", text, re.MULTILINE))
+    lines = iter(_with_numbered_types(text).splitlines())
     for line in lines:
         if line.startswith(("define ", "declare ")):
-            function = _parse_function_head(line)
+            function = _parse_function_head(line, attribute_groups)
             module.functions[function.name] = function
             if line.startswith("define "):
                 function.blocks = _parse_body(list(iter(lambda: next(lines), "}")))
-        elif line.startswith(("@", "%")):
-            module.globals.append(_ATTACHMENTS.sub("", line))
+        elif line.startswith("%"):
+            name, _, members = line.partition(" = type ")
+            module.types[name] = members
+        elif variable := _VARIABLE.fullmatch(_ATTACHMENTS.sub("", line)):
+            module.variables[variable["name"]] = _parse_variable(variable)
         elif line.startswith("!"):
             identifier, _, node = line.partition(" = ")
             module.metadata[identifier] = node
     return module
 
 
-def _parse_function_head(line: str) -> Function:
+def _with_numbered_types(text: str) -> str:
+    """The name of a C++ type may hold brackets, commas and the names of LLVM's own types."""
+    names = re.findall(rf"^(%{NAME}) = type ", text, re.MULTILINE)
+    numbered = {name: f"%$type{number}" for number, name in enumerate(names)}
+    return LOCAL_NAME.sub(lambda name: numbered.get(name[0], name[0]), text) if names else text
+
+
+def _parse_variable(parts: re.Match[str]) -> Variable:
+    text = parts["type_and_value"]
+    if text.startswith(("[", "{", "<")):
+        type_name = text[: _closing_bracket(text, start=1) + 1]
+    else:
+        type_name = parse_operand(text).type
+    return Variable(
+        type=type_name,
+        value=text.removeprefix(type_name).strip() or None,
+        space=address_space(parts["before"]),
+        alignment=int(parts["alignment"]) if parts["alignment"] else None,
+    )
+
+
+def _parse_function_head(line: str, attribute_groups: dict[str, str]) -> Function:
     head = _FUNCTION_HEAD.match(line)
     assert head is not None, line
     return Function(
         name=head["name"],
         return_type=_TYPE.findall(head["before"])[-1],  # attributes may come before it
         parameters=_parenthesised_operands(line[head.end() - 1 :]),
-        is_kernel="amdgpu_kernel" in head["before"],
+        is_kernel="amdgpu_kernel" in head["before"] or "ptx_kernel" in head["before"],
+        attributes=" ".join(attribute_groups.get(id, "") for id in re.findall(r"#\d+", line)),
     )
 
 
@@ -140,6 +192,16 @@ def _parse_instruction(line: str) -> Instruction:
     return Instruction(result, opcode, rest, location[1] if location else None)
 
 
+def _closing_bracket(text: str, start: int) -> int:
+    """The position of the first one that was not opened after `start`."""
+    depth = 0
+    for position in range(start, len(text)):
+        depth += (text[position] in "(<[{") - (text[position] in ")>]}")
+        if depth < 0:
+            return position
+    return len(text)
+
+
 def split_at_commas(text: str) -> list[str]:
     """Splits at the commas outside all brackets, up to the first bracket that was not opened."""
     parts = []
@@ -165,9 +227,17 @@ def parse_operand(text: str) -> Operand:
     found = _TYPE.search(text)
     if found is None:
         raise Unsupported(f"an operand of the form {text!r}")
-    value = text[found.end() :].strip()
-    attribute = r"(?:noundef|nonnull|inreg|nofree|readonly|writeonly|readnone|align \d+|\w+\(.*?\))"
-    return Operand(found[0], re.sub(rf"^(?:{attribute} )+", "", value))
+    rest = text[found.end() :].strip()
+    value = re.sub(rf"^(?:{_ATTRIBUTE} )+", "", rest)
+    attributes = rest.removesuffix(value)
+    alignment = re.search(r"\balign (\d+)", attributes)
+    copied = re.search(r"\b(?:byval|byref)\((.*?)\) ", attributes)
+    return Operand(
+        type=found[0],
+        value=value,
+        alignment=int(alignment[1]) if alignment else 1,
+        copied_type=copied[1] if copied else None,
+    )
 
 
 def _parenthesised_operands(text: str) -> list[Operand]:

@@ -4,61 +4,109 @@ import ctypes
 import functools
 import mmap
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import torch
 
-from lanecheck.emulator import toolchain
+from lanecheck.emulator import toolchain, variables
 from lanecheck.emulator.errors import MemoryFault, Unsupported
 from lanecheck.emulator.fault_messages import describe_fault
 from lanecheck.emulator.float_literals import FLOAT_DTYPES
+from lanecheck.emulator.hints import Hint, Place, hints_from, merged
 from lanecheck.emulator.launch import Argument, Launch
 from lanecheck.emulator.retarget import MAX_FRAME_BYTES, retarget
-from lanecheck.emulator.runtime_types import LaunchRecord, Outcome, Region
+from lanecheck.emulator.runtime_types import LaunchRecord, Outcome, Region, Traffic
+from lanecheck.implementations import Language
 from lanecheck.profiles import Profile
 
 _STACK_BYTES = 2 * MAX_FRAME_BYTES
 _MAP_NORESERVE = 0x4000  # Python names it only from 3.13
-_SLOT_BYTES = 8
+_WIDEST_NUMBER_BYTES = 8
 _one_launch_at_a_time = threading.Lock()  # launches share the stacks
 
 
 class Program:
     def __init__(self, gpu_ir: str) -> None:
-        self._kernel = retarget(gpu_ir)
+        self._kernel = kernel = retarget(gpu_ir)
         ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)  # the library finds expf and its kin here
-        self._library = ctypes.CDLL(str(toolchain.build_library(self._kernel.ir)))
-        regions = [-1 if site.parameter is None else site.parameter for site in self._kernel.sites]
+        self._library = ctypes.CDLL(str(toolchain.build_library(kernel.ir)))
+        regions = [-1 if site.origin is None else site.origin for site in kernel.sites]
         self._region_of_site = (ctypes.c_int32 * len(regions))(*regions)
 
-    def run(self, launch: Launch, profile: Profile, reachable: Sequence[torch.Tensor]) -> None:
-        """`reachable` are tensors that the kernel may reach through pointers that it loads."""
-        types = self._kernel.parameter_types
-        if len(launch.arguments) != len(types):
+        others = kernel.variables.others
+        table = (ctypes.c_uint64 * len(others)).in_dll(self._library, variables.ADDRESS_TABLE)
+        self._variable_regions = [
+            Region(address, address + each.size)
+            for address, each in zip(table, others, strict=True)
+        ]
+
+    def run(
+        self,
+        launch: Launch,
+        profile: Profile,
+        reachable: Sequence[torch.Tensor],
+        confined: Collection[Place] = (),
+        hints: list[Hint] | None = None,
+    ) -> None:
+        """`reachable` are tensors that the kernel may reach through pointers that it loads.
+
+        The shuffles and ballots at the `confined` places stay within their 32 lanes. `hints` is
+        added to, even if the launch stops.
+        """
+        kernel = self._kernel
+        if len(launch.arguments) != len(kernel.parameter_types):
             raise Unsupported("an argument that Triton expands on the host: a tensor descriptor?")
-        slots = map(_pack, launch.arguments, types)
-        regions = [_region(argument.value) for argument in launch.arguments]
-        regions += map(_region, reachable)
+        values = list(map(_pack, launch.arguments, kernel.parameter_types))
+        regions = [*map(_region_of, launch.arguments), *self._variable_regions]
+        regions += map(_region_of, launch.held_in_structs)
+        regions += [_region_of(Argument("an allowed tensor", tensor)) for tensor in reachable]
+        shared_sizes = [launch.shared_memory, *(each.size for each in kernel.variables.shared)]
+        shared = [torch.empty(size, dtype=torch.uint8) for size in shared_sizes]
         stacks = _stacks(launch.waves * launch.wave_size + 1)  # the last is the scheduler's
+
+        traffic = (Traffic * len(kernel.sites))()
+        is_confined = (ctypes.c_bool * len(kernel.sites))()
+        for site in self._places if confined else ():
+            is_confined[site] = self._places[site] in confined
+
         record = LaunchRecord(
-            arguments=b"".join(slots),
+            arguments=(ctypes.c_char_p * len(values))(*values),
             regions=(Region * len(regions))(*regions),
             region_count=len(regions),
             region_of_site=self._region_of_site,
-            shared=ctypes.create_string_buffer(launch.shared_memory),
-            shared_bytes=launch.shared_memory,
+            shared=(Region * len(shared))(*map(_whole_storage, shared)),
+            shared_count=len(shared),
+            traffic=traffic,
+            is_confined=is_confined,
             stacks=ctypes.addressof(ctypes.c_char.from_buffer(stacks)),
             stack_bytes=_STACK_BYTES,
             waves=launch.waves,
             wave_size=launch.wave_size,
+            lanes_are_independent=not profile.is_amd,
             fp8_is_fnuz=profile.native_fp8 == "fnuz",
             dot_flushes_subnormals=profile.dot_flushes_subnormals,
             grid=tuple(launch.grid),
+            block=launch.block_sizes,
         )
         with _one_launch_at_a_time:
             outcome = Outcome(self._library.lanecheck_launch(ctypes.byref(record)))
+        if hints is not None and launch.language is Language.CPP:  # Triton chooses its own lanes
+            hints[:] = merged(hints, self._hints(traffic))
         if outcome is not Outcome.FINISHED:
-            raise describe_fault(outcome, record.fault, launch, self._kernel)
+            raise describe_fault(outcome, record.fault, launch, kernel)
+
+    @functools.cached_property
+    def _places(self) -> dict[int, Place]:
+        """Of the shuffles and ballots, by site."""
+        sites = enumerate(self._kernel.sites)
+        return {i: self._kernel.place_of(site) for i, site in sites if site.exchanges_lanes}
+
+    def _hints(self, traffic: ctypes.Array[Traffic]) -> list[Hint]:
+        return [
+            hint
+            for site, place in self._places.items()
+            for hint in hints_from(traffic[site], "ballot" in self._kernel.sites[site].what, place)
+        ]
 
 
 @functools.cache
@@ -72,19 +120,27 @@ def _stacks(count: int) -> mmap.mmap:
 
 def _pack(argument: Argument, type_name: str) -> bytes:
     value = argument.value
+    if isinstance(value, bytes):
+        return value
     if isinstance(value, torch.Tensor):
-        if value.device.type != "cpu":
-            raise MemoryFault(f"{argument.name} is on {value.device}; emulation takes CPU tensors")
         value = value.data_ptr()
     elif type_name in FLOAT_DTYPES:
-        as_bytes = torch.tensor([value], dtype=FLOAT_DTYPES[type_name]).view(torch.uint8)
-        return bytes(as_bytes.tolist()).ljust(_SLOT_BYTES, b"\0")
-    return (int(value or 0) % 2**64).to_bytes(_SLOT_BYTES, "little")
+        return bytes(
+            torch.tensor([value], dtype=FLOAT_DTYPES[type_name]).view(torch.uint8).tolist()
+        )
+    return (int(value or 0) % 2**64).to_bytes(_WIDEST_NUMBER_BYTES, "little")
 
 
-def _region(value: object) -> Region:
-    """The whole storage: a kernel that is given a view may index past it on purpose."""
+def _region_of(argument: Argument) -> Region:
+    value = argument.value
     if not isinstance(value, torch.Tensor):
         return Region()
-    storage = value.untyped_storage()
+    if value.device.type != "cpu":
+        raise MemoryFault(f"{argument.name} is on {value.device}; emulation takes CPU tensors")
+    return _whole_storage(value)
+
+
+def _whole_storage(tensor: torch.Tensor) -> Region:
+    """A kernel that is given a view may index past it on purpose."""
+    storage = tensor.untyped_storage()
     return Region(storage.data_ptr(), storage.data_ptr() + storage.nbytes())

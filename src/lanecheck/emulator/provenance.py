@@ -1,10 +1,13 @@
-"""Where an instruction comes from: its source line, and the argument behind its pointer."""
+"""Where an instruction comes from: its source line, and the argument or variable of its pointer."""
 
+import linecache
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lanecheck.emulator.llvm_text import (
+    GLOBAL_NAME,
     LOCAL_NAME,
     Function,
     Instruction,
@@ -17,6 +20,9 @@ from lanecheck.emulator.llvm_text import (
 class SourceLine:
     file: str
     line: int
+
+    def excerpt(self) -> str:
+        return f"{self.file}:{self.line}: {linecache.getline(self.file, self.line).strip()}"
 
 
 def source_lines(metadata: dict[str, str], location: str | None) -> list[SourceLine]:
@@ -42,19 +48,24 @@ def _field(node: str, name: str) -> str | None:
 
 
 class PointerOrigins:
-    """Follows pointers back to the parameters of a kernel."""
+    """Follows pointers back to a kernel's parameters and variables, numbered in that order."""
 
-    def __init__(self, function: Function) -> None:
-        parameters = function.parameters if function.is_kernel else []
-        self._parameter_index = {operand.value: i for i, operand in enumerate(parameters)}
+    def __init__(self, function: Function, variables: Sequence[str]) -> None:
+        self._numbers: dict[str, int] = {}
+        if function.is_kernel:
+            for number, parameter in enumerate(function.parameters):
+                if parameter.copied_type is None:
+                    self._numbers[parameter.value] = number
+            for number, symbol in enumerate(variables, start=len(function.parameters)):
+                self._numbers[f"@{symbol}"] = number
         self._definitions = {
             instruction.result: instruction
             for block in function.blocks
             for instruction in block.instructions
         }
 
-    def parameter_behind(self, pointer: str) -> int | None:
-        """The index of the one parameter that the pointer is derived from, if there is one."""
+    def origin_of(self, pointer: str) -> int | None:
+        """The one parameter or variable that the pointer is derived from, if there is one."""
         roots = set()
         seen = {pointer}
         pending = [pointer]
@@ -63,19 +74,22 @@ class PointerOrigins:
             definition = self._definitions.get(value)
             inputs = _pointer_inputs(definition) if definition else []
             if not inputs:
-                roots.add(value)
+                variable = GLOBAL_NAME.search(value)  # perhaps within a constant expression
+                roots.add(variable[0] if variable else value)
             pending += set(inputs) - seen
             seen.update(inputs)
-        return self._parameter_index.get(roots.pop()) if len(roots) == 1 else None
+        return self._numbers.get(roots.pop()) if len(roots) == 1 else None
 
 
 def _pointer_inputs(instruction: Instruction) -> list[str]:
     if instruction.opcode == "getelementptr":
         return [parse_operand(split_at_commas(instruction.rest)[1]).value]
+    if instruction.opcode == "addrspacecast":
+        return [parse_operand(instruction.rest.rpartition(" to ")[0]).value]
     if instruction.opcode == "select":
         return [parse_operand(part).value for part in split_at_commas(instruction.rest)[1:]]
     if instruction.opcode == "phi":
         return re.findall(rf"\[ (.+?), {LOCAL_NAME.pattern} \]", instruction.rest)
-    if instruction.opcode == "call" and ".make.buffer.rsrc" in instruction.callee():
+    if instruction.opcode == "call" and ".make.buffer.rsrc" in instruction.rest:
         return [instruction.call_operands()[0].value]
     return []

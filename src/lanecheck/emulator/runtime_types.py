@@ -2,7 +2,7 @@
 
 import ctypes
 import enum
-from ctypes import POINTER, c_char_p, c_int32, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_int32, c_uint32, c_uint64, c_void_p
 
 
 class Outcome(enum.IntEnum):
@@ -12,6 +12,8 @@ class Outcome(enum.IntEnum):
     PAST_BUFFER_DESCRIPTOR = 3
     TRAPPED = 4
     UNSUPPORTED = 5
+    MISALIGNED = 6
+    BAD_MASK = 7
 
 
 class Region(ctypes.Structure):
@@ -21,29 +23,38 @@ class Region(ctypes.Structure):
 class Fault(ctypes.Structure):
     _fields_ = (
         ("address", c_uint64),
+        ("bytes", c_uint64),
+        ("mask", c_uint64),
         ("detail", c_char_p),
         ("site", c_int32),
-        ("bytes", c_int32),
         ("is_write", c_int32),
         ("thread", c_int32),
         ("workgroup", c_uint32 * 3),
     )
 
 
+class Traffic(ctypes.Structure):
+    _fields_ = (("strayed", c_uint64), ("sources", c_uint64), ("read_inactive", c_uint64))
+
+
 class LaunchRecord(ctypes.Structure):
     _fields_ = (
-        ("arguments", c_char_p),
+        ("arguments", POINTER(c_char_p)),
         ("regions", POINTER(Region)),
         ("region_of_site", POINTER(c_int32)),
-        ("shared", POINTER(ctypes.c_char)),
+        ("shared", POINTER(Region)),
+        ("traffic", POINTER(Traffic)),
+        ("is_confined", POINTER(c_bool)),
         ("stacks", c_void_p),
         ("stack_bytes", c_uint64),
         ("region_count", c_int32),
-        ("shared_bytes", c_int32),
+        ("shared_count", c_int32),
         ("waves", c_int32),
         ("wave_size", c_int32),
+        ("lanes_are_independent", c_int32),
         ("fp8_is_fnuz", c_int32),
         ("dot_flushes_subnormals", c_int32),
         ("grid", c_uint32 * 3),
+        ("block", c_uint32 * 3),
         ("fault", Fault),
     )

@@ -52,16 +52,17 @@ def build_library(host_ir: str) -> Path:
         runtime = map(_runtime_object, sorted(_RUNTIME_FOLDER.glob("*.c")))
         _zig("ld.lld", "-shared", "-Bsymbolic", kernel, *runtime, "-o", library)
 
-    return _cached(host_ir, ".so", build)
+    return cached(host_ir, ".so", build)
 
 
 def _runtime_object(source: Path) -> Path:
     headers = _zig_folder() / "lib" / "include"
     flags = (*_HOST_FLAGS, *_RUNTIME_FLAGS, "-fno-strict-aliasing", "-isystem", headers)
-    return _cached(source.name, ".o", lambda output: _zig("clang", *flags, source, "-o", output))
+    return cached(source.name, ".o", lambda output: _zig("clang", *flags, source, "-o", output))
 
 
-def _cached(key: str, suffix: str, build: Callable[[Path], None]) -> Path:
+def cached(key: str, suffix: str, build: Callable[[Path], None]) -> Path:
+    """The file or folder that `build` makes, now or in an earlier run."""
     digest = hashlib.sha256((_toolchain_id() + key).encode()).hexdigest()[:32]
     path = cache_folder() / f"{digest}{suffix}"
     if not path.exists():
@@ -69,7 +70,11 @@ def _cached(key: str, suffix: str, build: Callable[[Path], None]) -> Path:
         # Built aside and moved in whole, since other processes share the cache.
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             build(Path(scratch) / path.name)
-            os.replace(Path(scratch) / path.name, path)
+            try:
+                os.replace(Path(scratch) / path.name, path)
+            except OSError:
+                if not path.is_dir():  # or another process was first with this folder
+                    raise
     return path
 
 
@@ -80,6 +85,10 @@ def _toolchain_id() -> str:
     return importlib.metadata.version("ziglang") + digest.hexdigest()
 
 
+def zig_path() -> Path:
+    return _zig_folder() / "zig"
+
+
 def _zig_folder() -> Path:
     spec = importlib.util.find_spec("ziglang")
     assert spec is not None
@@ -88,7 +97,7 @@ def _zig_folder() -> Path:
 
 
 def _zig(*arguments: str | Path) -> None:
-    done = subprocess.run([_zig_folder() / "zig", *arguments], capture_output=True, text=True)
+    done = subprocess.run([zig_path(), *arguments], capture_output=True, text=True)
     if "frame-larger-than" in done.stderr:
         raise Unsupported("a kernel whose values overflow an emulated lane's stack")
     if done.returncode != 0:

@@ -1,4 +1,4 @@
-// The intrinsics by which the lanes of a wave exchange values.
+// The intrinsics by which the lanes of an AMD wave exchange values.
 #include "runtime.h"
 
 enum { QUAD = 4, ROW = 16, HALF_WAVE = 32, NO_LANE = -1 };
@@ -88,8 +88,17 @@ void update_dpp(const Wave *wave) {
 
 void ds_bpermute(const Wave *wave) {
     enum { BYTE_ADDRESS, VALUE };
+    int site = wave->first_active->site;
     FOR_ACTIVE_LANES(wave, lane) {
         int source = OPERAND(uint32_t, wave->lanes[lane], BYTE_ADDRESS) / 4 % wave->size;
+        if (source / HALF_WAVE != lane / HALF_WAVE) {
+            launch->traffic[site].strayed |= lane_bit(lane);
+            launch->traffic[site].sources |= lane_bit(source);
+            if (launch->is_confined[site])
+                source ^= HALF_WAVE;
+        }
+        if (!is_active(wave, source))
+            launch->traffic[site].read_inactive |= lane_bit(lane);
         take_or_zero(wave, lane, source, VALUE);
     }
 }
@@ -137,7 +146,31 @@ void readlane(const Wave *wave) {
 void ballot(const Wave *wave) {
     uint64_t votes = 0;
     FOR_ACTIVE_LANES(wave, lane) votes |= (uint64_t)flag_operand(wave->lanes[lane], 0) << lane;
-    FOR_ACTIVE_LANES(wave, lane) set_result(wave->lanes[lane], &votes);
+
+    // Code that keeps only 32 bits gives the upper lanes the votes of the lower ones.
+    int site = wave->first_active->site;
+    uint32_t lower_votes = votes, upper_votes = votes >> HALF_WAVE;
+    if (lower_votes != upper_votes) {
+        launch->traffic[site].strayed |= active_lanes(wave) >> HALF_WAVE << HALF_WAVE;
+        launch->traffic[site].sources |= votes;
+    }
+    FOR_ACTIVE_LANES(wave, lane) {
+        uint64_t own_half = lane < HALF_WAVE ? lower_votes : upper_votes;
+        set_result(wave->lanes[lane], launch->is_confined[site] ? &own_half : &votes);
+    }
+}
+
+// What HIP asserts in its _sync functions: the masks split the active lanes into groups.
+void require_mask(const Wave *wave) {
+    FOR_ACTIVE_LANES(wave, lane) {
+        uint64_t mask = OPERAND(uint64_t, wave->lanes[lane], 0), given_by = 0;
+        FOR_ACTIVE_LANES(wave, other) {
+            if (OPERAND(uint64_t, wave->lanes[other], 0) == mask)
+                given_by |= lane_bit(other);
+        }
+        if (given_by != mask)
+            stop_for_mask(wave->lanes[lane], mask, "is not exactly the lanes that give it");
+    }
 }
 
 // ---- Between rows ----

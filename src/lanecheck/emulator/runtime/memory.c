@@ -1,16 +1,17 @@
 // Bounds checks, and the intrinsics that move data to and from memory.
 #include "runtime.h"
 
-// Pointers into shared memory carry this in their upper half. retarget.py has the same value.
+// Pointers into shared memory carry this in their upper half. In the lower half, each of
+// launch->shared starts a window of its own. variables.py has the same values.
 static const uint32_t SHARED_APERTURE = 0x70000000;
+static const uint32_t SHARED_WINDOW = 1 << 22;
 // The offset by which Triton turns a lane of a buffer instruction off.
 static const uint32_t MASKED_OFFSET = 0x80000000;
 
 typedef enum { READ, WRITE } Direction;
 
 typedef struct {
-    uint64_t address;
-    int32_t bytes;
+    uint64_t address, bytes;
     Direction direction;
     int32_t site, thread;
 } Access;
@@ -24,10 +25,12 @@ _Noreturn static void reject(Outcome outcome, Access access) {
 
 static bool contains(Region region, Access access) {
     return region.begin <= access.address && access.address < region.end &&
-           (uint64_t)access.bytes <= region.end - access.address;
+           access.bytes <= region.end - access.address;
 }
 
 static void *checked_global(Access access) {
+    if (access.bytes == 0) // a copy of nothing
+        return (void *)access.address;
     int own_region = launch->region_of_site[access.site];
     if (own_region >= 0) {
         if (contains(launch->regions[own_region], access))
@@ -40,34 +43,46 @@ static void *checked_global(Access access) {
     reject(GLOBAL_OUT_OF_BOUNDS, access);
 }
 
-static bool fits_shared(Access access) {
-    return (uint64_t)(uint32_t)access.address + access.bytes <= (uint64_t)launch->shared_bytes;
+// The host address of an access to shared memory, or NULL if it is out of bounds.
+static void *in_shared(Access access) {
+    uint32_t window = (uint32_t)access.address / SHARED_WINDOW;
+    if (window >= launch->shared_count)
+        return 0;
+    access.address = launch->shared[window].begin + access.address % SHARED_WINDOW;
+    return contains(launch->shared[window], access) ? (void *)access.address : 0;
 }
 
 static void *checked_shared(Access access) {
-    access.address = (uint32_t)access.address;
-    if (!fits_shared(access))
+    void *address = in_shared(access);
+    if (!address && access.bytes > 0)
         reject(SHARED_OUT_OF_BOUNDS, access);
-    return launch->shared + access.address;
+    return address;
 }
 
 // ---- Before each load, store and atomic: these return the host address to use. ----
 
-void *lanecheck_shared(uint64_t address, int bytes, Direction direction, int site) {
+void *lanecheck_shared(uint64_t address, uint64_t bytes, Direction direction, int site) {
     return checked_shared((Access){address, bytes, direction, site, current_thread()});
 }
 
-void *lanecheck_global(uint64_t address, int bytes, Direction direction, int site) {
+void *lanecheck_global(uint64_t address, uint64_t bytes, Direction direction, int site) {
     return checked_global((Access){address, bytes, direction, site, current_thread()});
 }
 
-void *lanecheck_flat(uint64_t address, int bytes, Direction direction, int site) {
-    if (address >> 32 == SHARED_APERTURE)
+void *lanecheck_flat(uint64_t address, uint64_t bytes, Direction direction, int site) {
+    // From a window before the first, so that index -1 of dynamic shared memory counts as shared.
+    if ((address + SHARED_WINDOW) >> 32 == SHARED_APERTURE)
         return lanecheck_shared(address, bytes, direction, site);
     uint64_t own_stack = (uint64_t)launch->stacks + current_thread() * launch->stack_bytes;
     if (own_stack <= address && address < own_stack + launch->stack_bytes)
         return (void *)address;
     return lanecheck_global(address, bytes, direction, site);
+}
+
+// AMD cards take any alignment. NVIDIA's stop.
+void lanecheck_require_alignment(uint64_t address, uint64_t bytes, Direction direction, int site) {
+    if (address % bytes != 0)
+        reject(MISALIGNED, (Access){address, bytes, direction, site, current_thread()});
 }
 
 // ---- Buffer instructions ----
@@ -206,7 +221,7 @@ void buffer_load_to_lds(const Wave *wave) {
         void *source = buffer_address(call, descriptor, OFFSET, target.bytes, READ);
         if (source)
             __builtin_memcpy(checked_shared(target), source, target.bytes);
-        else if (fits_shared(target))
+        else if (in_shared(target))
             __builtin_memset(checked_shared(target), 0, target.bytes);
     }
 }

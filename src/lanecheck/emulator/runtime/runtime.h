@@ -19,24 +19,36 @@ typedef enum {
     PAST_BUFFER_DESCRIPTOR,
     TRAPPED,
     UNSUPPORTED,
+    MISALIGNED,
+    BAD_MASK,
 } Outcome;
 
 typedef struct {
-    uint64_t address;
+    uint64_t address, bytes, mask;
     const char *detail;
-    int32_t site, bytes, is_write, thread;
+    int32_t site, is_write, thread;
     uint32_t workgroup[3];
 } Fault;
 
+// What the lanes did at one shuffle or ballot, over a whole launch. Each field is a set of lanes.
 typedef struct {
-    const uint64_t *arguments;
+    uint64_t strayed;       // got something from the other 32 lanes of their wave
+    uint64_t sources;       // were read by those; of a ballot, voted yes
+    uint64_t read_inactive;
+} Traffic;
+
+typedef struct {
+    const void *const *arguments;
     const Region *regions;         // one per argument, then any others that the kernel may reach
     const int32_t *region_of_site; // the argument that a site's pointer comes from, or -1
-    uint8_t *shared, *stacks;
+    const Region *shared;          // the dynamic shared memory, then each shared variable
+    Traffic *traffic;              // by site
+    const bool *is_confined;       // by site: treat each half of the wave as a wave of its own
+    uint8_t *stacks;
     uint64_t stack_bytes;
-    int32_t region_count, shared_bytes, waves, wave_size;
-    int32_t fp8_is_fnuz, dot_flushes_subnormals;
-    uint32_t grid[3];
+    int32_t region_count, shared_count, waves, wave_size;
+    int32_t lanes_are_independent, fp8_is_fnuz, dot_flushes_subnormals;
+    uint32_t grid[3], block[3];
     Fault fault;
 } Launch;
 
@@ -75,6 +87,7 @@ typedef struct {
     void **operands;
     void *result;
     int32_t site, thread;
+    bool has_mask; // as its first operand, naming the lanes that it waits for
 } Call;
 
 // The calls of the lanes that met at one site; NULL for the others. A wave handler takes this.
@@ -87,6 +100,15 @@ typedef struct {
 #define FOR_ACTIVE_LANES(wave, lane)                                                               \
     for (int lane = 0; lane < (wave)->size; lane++)                                                \
         if ((wave)->lanes[lane])
+
+static inline uint64_t lane_bit(int lane) { return UINT64_C(1) << lane; }
+static inline bool has_lane(uint64_t lanes, int lane) { return lanes & lane_bit(lane); }
+
+static inline uint64_t active_lanes(const Wave *wave) {
+    uint64_t lanes = 0;
+    FOR_ACTIVE_LANES(wave, lane) lanes |= lane_bit(lane);
+    return lanes;
+}
 
 #define OPERAND(type, call, index) (*(const type *)(call)->operands[index])
 #define RESULT(type, call) (*(type *)(call)->result)
@@ -108,10 +130,17 @@ static inline void zero_result(const Call *call) {
 extern Launch *launch;
 extern uint32_t workgroup[3];
 int current_thread(void);
+void barrier(const Wave *wave);
 
 // Abandons the launch. The caller has filled in whatever else launch->fault should say.
 _Noreturn void stop(Outcome outcome, int site, int thread);
 _Noreturn void stop_unsupported(const Call *call, const char *detail);
+_Noreturn void stop_for_mask(const Call *call, uint64_t mask, const char *detail);
+
+// ---- Who goes next (meetings.c). `waiting` holds every lane that has not ended. ----
+
+void choose_in_lockstep(const Wave *waiting, Wave *chosen);
+void choose_independently(const Wave *waiting, Wave *chosen);
 
 // ---- Mode register (formats.c) ----
 

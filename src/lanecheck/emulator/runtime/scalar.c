@@ -3,10 +3,23 @@
 
 // ---- Position ----
 
-void workitem_id_x(const Call *call) { RESULT(uint32_t, call) = call->thread; }
-void workgroup_id_x(const Call *call) { RESULT(uint32_t, call) = workgroup[0]; }
-void workgroup_id_y(const Call *call) { RESULT(uint32_t, call) = workgroup[1]; }
-void workgroup_id_z(const Call *call) { RESULT(uint32_t, call) = workgroup[2]; }
+// Threads fill a wave along x first, then y, then z.
+static uint32_t thread_coordinate(int thread, int axis) {
+    for (int faster = 0; faster < axis; faster++)
+        thread /= launch->block[faster];
+    return thread % launch->block[axis];
+}
+
+#define ALONG_EACH_AXIS(name, formula)                                                             \
+    static uint32_t name(const Call *call, int axis) { return formula; }                           \
+    void name##_x(const Call *call) { RESULT(uint32_t, call) = name(call, 0); }                    \
+    void name##_y(const Call *call) { RESULT(uint32_t, call) = name(call, 1); }                    \
+    void name##_z(const Call *call) { RESULT(uint32_t, call) = name(call, 2); }
+
+ALONG_EACH_AXIS(workitem_id, thread_coordinate(call->thread, axis))
+ALONG_EACH_AXIS(workgroup_id, workgroup[axis])
+ALONG_EACH_AXIS(workgroup_size, launch->block[axis])
+ALONG_EACH_AXIS(grid_size, launch->grid[axis])
 
 // The hidden arguments of code object version 5 begin with the grid and the workgroup's size.
 void implicit_arguments(const Call *call) {
@@ -14,9 +27,10 @@ void implicit_arguments(const Call *call) {
         uint32_t workgroups[3];
         uint16_t workgroup_size[3];
         uint8_t others[238];
-    } hidden = {.workgroup_size = {0, 1, 1}};
+    } hidden;
     __builtin_memcpy(hidden.workgroups, launch->grid, sizeof hidden.workgroups);
-    hidden.workgroup_size[0] = launch->waves * launch->wave_size;
+    for (int axis = 0; axis < 3; axis++)
+        hidden.workgroup_size[axis] = launch->block[axis];
     RESULT(void *, call) = &hidden;
 }
 

@@ -23,7 +23,7 @@ static bool wave_is_at_barrier;
 static Outcome outcome;
 
 // The retargeted kernel defines this.
-void lanecheck_kernel(const uint64_t *arguments);
+void lanecheck_kernel(const void *const *arguments);
 
 // ---- Fibers, for the System V x86-64 ABI ----
 
@@ -66,10 +66,17 @@ void lanecheck_lane_call(const Intrinsic *intrinsic, void **operands, void *resu
     ((void (*)(const Call *))intrinsic->handler)(&call);
 }
 
-void lanecheck_wave_call(const Intrinsic *intrinsic, void **operands, void *result, int site) {
-    Call call = {intrinsic, operands, result, site, current_thread()};
+static void wait_for_others(Call call) {
     running->call = &call;
     yield_to_scheduler(WAITING);
+}
+
+void lanecheck_wave_call(const Intrinsic *intrinsic, void **operands, void *result, int site) {
+    wait_for_others((Call){intrinsic, operands, result, site, current_thread()});
+}
+
+void lanecheck_mask_call(const Intrinsic *intrinsic, void **operands, void *result, int site) {
+    wait_for_others((Call){intrinsic, operands, result, site, current_thread(), .has_mask = true});
 }
 
 // The lanes only had to arrive.
@@ -80,7 +87,7 @@ void lanecheck_meet(int site) {
     lanecheck_wave_call(&meeting, 0, 0, site);
 }
 
-// As on AMD cards, a whole wave arrives when any of its lanes does.
+// On AMD cards, a whole wave arrives when any of its lanes does.
 void barrier(const Wave *wave) { wave_is_at_barrier = true; }
 
 void stop(Outcome result, int site, int thread) {
@@ -93,6 +100,12 @@ void stop(Outcome result, int site, int thread) {
 void stop_unsupported(const Call *call, const char *detail) {
     launch->fault.detail = detail;
     stop(UNSUPPORTED, call->site, call->thread);
+}
+
+void stop_for_mask(const Call *call, uint64_t mask, const char *detail) {
+    launch->fault.mask = mask;
+    launch->fault.detail = detail;
+    stop(BAD_MASK, call->site, call->thread);
 }
 
 static void lane_main(void) {
@@ -112,21 +125,13 @@ static void run_runnable_lanes(Lane *wave_lanes) {
     running = 0;
 }
 
-// The lanes at the earliest site are the active mask: those further on wait for them.
-static void gather_earliest(Lane *wave_lanes, Wave *wave) {
-    wave->size = launch->wave_size;
-    wave->first_active = 0;
-    for (int lane = 0; lane < wave->size; lane++) {
-        const Call *call = wave_lanes[lane].call;
-        if (wave_lanes[lane].state != WAITING)
-            continue;
-        if (!wave->first_active || call->site < wave->first_active->site)
-            wave->first_active = call;
-    }
-    for (int lane = 0; lane < wave->size; lane++) {
-        const Call *call = wave_lanes[lane].call;
-        bool active = wave_lanes[lane].state == WAITING && call->site == wave->first_active->site;
-        wave->lanes[lane] = active ? call : 0;
+static void gather_waiting(const Lane *wave_lanes, Wave *waiting) {
+    waiting->size = launch->wave_size;
+    waiting->first_active = 0;
+    for (int lane = 0; lane < waiting->size; lane++) {
+        waiting->lanes[lane] = wave_lanes[lane].state == WAITING ? wave_lanes[lane].call : 0;
+        if (!waiting->first_active)
+            waiting->first_active = waiting->lanes[lane];
     }
 }
 
@@ -135,10 +140,14 @@ static bool run_wave(Lane *wave_lanes) {
     wave_is_at_barrier = false;
     while (!wave_is_at_barrier) {
         run_runnable_lanes(wave_lanes);
-        Wave wave;
-        gather_earliest(wave_lanes, &wave);
-        if (!wave.first_active)
+        Wave waiting, wave;
+        gather_waiting(wave_lanes, &waiting);
+        if (!waiting.first_active)
             return false;
+        if (launch->lanes_are_independent)
+            choose_independently(&waiting, &wave);
+        else
+            choose_in_lockstep(&waiting, &wave);
         ((void (*)(const Wave *))wave.first_active->intrinsic->handler)(&wave);
         FOR_ACTIVE_LANES(&wave, lane) wave_lanes[lane].state = RUNNABLE;
     }
@@ -146,10 +155,16 @@ static bool run_wave(Lane *wave_lanes) {
 }
 
 static void run_workgroup(void) {
-    __builtin_memset(launch->shared, UNWRITTEN_SHARED_BYTE, launch->shared_bytes);
+    for (int i = 0; i < launch->shared_count; i++) {
+        Region shared = launch->shared[i];
+        __builtin_memset((void *)shared.begin, UNWRITTEN_SHARED_BYTE, shared.end - shared.begin);
+    }
     __builtin_memset(fp8_saturates, 0, launch->waves);
-    for (int thread = 0; thread < launch->waves * launch->wave_size; thread++)
-        lanes[thread] = (Lane){.stack_pointer = new_fiber(thread, lane_main), .state = RUNNABLE};
+    int threads = launch->block[0] * launch->block[1] * launch->block[2];
+    for (int thread = 0; thread < launch->waves * launch->wave_size; thread++) {
+        lanes[thread].stack_pointer = new_fiber(thread, lane_main);
+        lanes[thread].state = thread < threads ? RUNNABLE : ENDED; // the last wave may be partial
+    }
 
     bool any_at_barrier;
     do {
