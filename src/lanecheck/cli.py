@@ -1,6 +1,7 @@
 """The `lanecheck` command."""
 
 import argparse
+import itertools
 import os
 import sys
 from collections.abc import Sequence
@@ -82,12 +83,12 @@ def _replay(options: argparse.Namespace) -> int:
     )
     statuses = set()
     try:
-        for question in [Question(op, s, t, check, subject) for s in sources for t in targets]:
-            target = question.target
+        for source, chosen in itertools.product(sources, targets):
+            target = runner.target_for(op, source, chosen)
             if check in checks_not_run(target.evidence):
                 print(f"{target.profile.name}: {check} not run: {target.why_not_stronger}")
                 continue
-            result = runner.answer(question, case)
+            result = runner.answer(Question(op, source, target, check, subject), case)
             print(terminal.report(result))
             statuses.add(result.status)
     finally:

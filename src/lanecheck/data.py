@@ -37,6 +37,9 @@ class Data:
     def integers(self, stop: int, *shape: int) -> Tensor:
         return torch.from_numpy(self._random.randint(0, stop, _limited(shape), dtype=numpy.int32))
 
+    def bytes(self, *shape: int) -> Tensor:
+        return torch.from_numpy(self._random.randint(0, 256, _limited(shape), dtype=numpy.uint8))
+
     def permutation(self, count: int) -> list[int]:
         return self._random.permutation(_limited((count,))[0]).tolist()
 
@@ -54,6 +57,21 @@ class Data:
         view = rows[:, before : before + width].unflatten(1, tensor.shape[1:])
         bits(view).copy_(bits(tensor))
         return view
+
+
+def with_gaps(tensor: Tensor, dense_axes: int, gap: int) -> Tensor:
+    """An equal view with `gap` elements of 0xFF bytes before it, and after each outer index."""
+    strides, extent = [], 1
+    for axis, size in enumerate(reversed(tensor.shape)):
+        extent += gap if axis >= dense_axes else 0
+        strides.append(extent)
+        extent *= size
+    storage = torch.full(
+        _limited(((gap + extent) * tensor.element_size(),)), 0xFF, dtype=torch.uint8
+    )
+    view = storage.view(tensor.dtype).as_strided(tensor.shape, strides[::-1], gap)
+    bits(view).copy_(bits(tensor))
+    return view
 
 
 def _limited(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -24,6 +24,10 @@ Arguments = dict[str, Any]
 # The tensor arguments after a call, and what it RETURNED, all on the CPU.
 Outputs = dict[str, Tensor]
 Call = Callable[[Arguments], Outputs]
+# Calls any op of the same implementation, by name.
+CallOp = Callable[[str, Arguments], Outputs]
+# What was expected, and what was found.
+Comparisons = Sequence[tuple["Expected", Tensor]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +41,8 @@ class Expected:
     bound: Tensor | None = None  # on each element's error; None compares bit for bit
     written: Tensor | None = None  # the elements that must hold `value`; None means all
     filler: float | None = None  # what the other elements may be overwritten with
+    # Takes the output apart, where more than one result is right. This then replaces `value`.
+    unpack: Callable[[Tensor], Comparisons] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,14 @@ class Refusal(Generic[CaseT]):
     control: CaseT
     change: Callable[[Arguments], Arguments]
     raises: tuple[type[Exception], ...] = (ValueError,)
+
+
+@dataclass(frozen=True)
+class Scenario(Generic[CaseT]):
+    """Several ops, used together as an engine would use them."""
+
+    case: CaseT
+    play: Callable[[CaseT, CallOp], Comparisons]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,9 +87,10 @@ class Op(Generic[CaseT]):
     arguments: Callable[[CaseT], Arguments]
     expect: Callable[[CaseT, Arguments, Profile], Sequence[Expected]]
     # Does the same work in other calls, and gives those outputs that must come out the same.
-    split: Callable[[CaseT, Arguments, Call], Outputs]
+    split: Callable[[CaseT, Arguments, Call], Outputs] | None = None
     split_is_exact: bool = False
     refusals: Mapping[str, Refusal[CaseT]] = field(default_factory=dict)
+    scenarios: Mapping[str, Scenario[CaseT]] = field(default_factory=dict)
 
 
 def op_names() -> list[str]:

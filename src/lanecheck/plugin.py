@@ -114,11 +114,12 @@ class _Run:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if marker := metafunc.definition.get_closest_marker("conformance"):
+            op = marker.args[0]
             asked = [
                 question
                 for source in self._sources
                 for target in self._targets
-                for question in questions(marker.args[0], source, target)
+                for question in questions(op, source, self._runner.target_for(op, source, target))
             ]
             metafunc.parametrize("check", asked, ids=lambda question: question.id, indirect=True)
 
@@ -175,10 +176,11 @@ class _Run:
 
     def _conditions(self) -> list[str]:
         card, versions = self._machine.card, self._machine.versions
+        compiled = {each.profile for each in self._results if each.evidence == Evidence.COMPILED}
         lines = [
-            f"{target.profile.name} is only compiled: {target.why_not_stronger}"
+            f"where {target.profile.name} is only compiled: {target.why_not_stronger}"
             for target in self._targets
-            if target.evidence is Evidence.COMPILED
+            if target.profile.name in compiled
         ]
         return [
             *lines,

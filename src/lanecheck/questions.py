@@ -19,6 +19,7 @@ NEEDS = {
     "graph": Evidence.HARDWARE,
     "refusal": Evidence.EMULATED,
     "pinned": Evidence.EMULATED,
+    "scenario": Evidence.EMULATED,
     "model": Evidence.HARDWARE,
 }
 
@@ -31,7 +32,7 @@ class Question:
     source: Source
     target: Target
     check: str
-    subject: str | None = None  # which refusal, pinned case or model
+    subject: str | None = None  # which refusal, pinned case, scenario or model
 
     @property
     def id(self) -> str:
@@ -49,8 +50,17 @@ class Question:
 
 
 def subjects(op: Op[Any], check: str) -> dict[str, Case]:
-    controls = {name: refusal.control for name, refusal in op.refusals.items()}
-    return {"refusal": controls, "pinned": dict(op.pinned), "model": dict(op.models)}.get(check, {})
+    by_check = {
+        "refusal": {name: refusal.control for name, refusal in op.refusals.items()},
+        "pinned": dict(op.pinned),
+        "scenario": {name: scenario.case for name, scenario in op.scenarios.items()},
+        "model": dict(op.models),
+    }
+    return by_check.get(check, {})
+
+
+def generated_checks(op: Op[Any]) -> list[str]:
+    return [check for check in GENERATED_CHECKS if check != "split" or op.split is not None]
 
 
 def checks_not_run(evidence: Evidence) -> list[str]:
@@ -62,7 +72,7 @@ def questions(op: Op[Any], source: Source, target: Target) -> list[Question]:
     for check in NEEDS:
         if check in checks_not_run(target.evidence):
             continue
-        if check in GENERATED_CHECKS:
+        if check in generated_checks(op):
             asked.append(Question(op, source, target, check))
         asked += [Question(op, source, target, check, name) for name in subjects(op, check)]
     return asked

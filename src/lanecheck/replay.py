@@ -7,7 +7,7 @@ from typing import Any
 from lanecheck.cases import Case
 from lanecheck.errors import InputError
 from lanecheck.op import Op
-from lanecheck.questions import GENERATED_CHECKS, NEEDS, Question, subjects
+from lanecheck.questions import NEEDS, Question, generated_checks, subjects
 from lanecheck.worker.handle import DEFAULT_CASE_TIMEOUT
 
 
@@ -22,7 +22,7 @@ def replay_line(question: Question, case: Case, case_timeout: float) -> str:
 
 def parse_check(op: Op[Any], text: str) -> tuple[str, str | None]:
     """`values`, or a check with its subject: `refusal:int64_lengths`."""
-    choices = [*GENERATED_CHECKS]
+    choices = generated_checks(op)
     choices += [f"{check}:{name}" for check in NEEDS for name in subjects(op, check)]
     if text not in choices:
         raise InputError(f"unknown check {text!r}: {op.name} has {', '.join(choices)}")

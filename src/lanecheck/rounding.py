@@ -1,5 +1,7 @@
 """How much a number format, or a card's matrix unit, loses. Ops build their bounds from these."""
 
+import math
+
 import torch
 
 from lanecheck.profiles import Profile
@@ -12,6 +14,15 @@ _TRUNCATED_FP32_ROUNDOFF = 2.0**-10
 def roundoff(dtype: torch.dtype) -> float:
     """The largest relative error of rounding a normal number to this dtype."""
     return torch.finfo(dtype).eps / 2
+
+
+def sum_roundoff(count: int) -> float:
+    """The error of two fp32 sums of terms with random signs, as a share of their magnitudes.
+
+    Each step loses at most one roundoff of that, independently, with a standard deviation under
+    0.6. Four for each root of the steps are thus about seven deviations.
+    """
+    return 4 * math.sqrt(2 * count) * FP32_ROUNDOFF
 
 
 def underflow(dtype: torch.dtype) -> float:

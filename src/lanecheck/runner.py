@@ -1,13 +1,18 @@
 """Answers one question: runs its cases in a worker, shrinks a failure, and makes the result."""
 
+import functools
 import hashlib
 import time
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from lanecheck.cases import Case
-from lanecheck.implementations import Source, Traits
+from lanecheck.diagnosis import diagnose
+from lanecheck.implementations import Language, Source, Traits
+from lanecheck.op import Op
 from lanecheck.questions import Question, checks_not_run
 from lanecheck.replay import replay_line
 from lanecheck.results import Result
@@ -36,20 +41,32 @@ class Runner:
         for worker in self._workers.values():
             worker.close()
 
+    def target_for(self, op: Op[Any], source: Source, target: Target) -> Target:
+        """With the strongest evidence that there is for this implementation's language."""
+        if target.for_language(Language.CPP) == target:
+            return target
+        traits = self._worker(source, target).greeting().traits.get(op.name, Traits())
+        return target.for_language(traits.language)
+
     def answer(self, question: Question, only_case: Case | None = None) -> Result:
         started = time.monotonic()
-        key = (question.target, question.source)
-        if key not in self._workers:
-            self._workers[key] = Worker(*key, self.settings.case_timeout)
-        test = _Test(question, self._workers[key], self.settings)
+        test = _Test(question, functools.partial(self._worker, question.source), self.settings)
         verdict = test.obstacle() or test.run(only_case)
         return test.result(verdict, time.monotonic() - started)
 
+    def _worker(self, source: Source, target: Target) -> Worker:
+        if (target, source) not in self._workers:
+            self._workers[target, source] = Worker(target, source, self.settings.case_timeout)
+        return self._workers[target, source]
+
 
 class _Test:
-    def __init__(self, question: Question, worker: Worker, settings: Settings) -> None:
+    def __init__(
+        self, question: Question, worker_for: Callable[[Target], Worker], settings: Settings
+    ) -> None:
         self._question = question
-        self._worker = worker
+        self._worker_for = worker_for
+        self._worker = worker_for(question.target)
         self._settings = settings
         self._verdicts: dict[Case, Verdict] = {}
         self._situations: dict[str, int] = {}
@@ -79,6 +96,8 @@ class _Test:
             verdict = self._verdicts[case] = self._run_case(case)
             if verdict.status is Status.FAIL:
                 self._culprit = shrink(question.op, case, verdict, stream, self._run_case)
+                if traits.language is Language.CPP:
+                    return self._with_diagnosis(self._culprit)
             elif verdict.status is Status.ERROR:
                 self._culprit = Shrunk(case, verdict)
             if self._culprit is not None:
@@ -87,9 +106,18 @@ class _Test:
         is_generated = only_case is None and question.subject is None
         return (self._count_situations(traits) if is_generated else None) or self._conclusion()
 
+    def _task(self, case: Case) -> Task:
+        return Task(self._question.op.name, self._question.check, self._question.subject, case)
+
+    def _with_diagnosis(self, culprit: Shrunk) -> Verdict:
+        def run(target: Target, task: Task) -> Verdict:
+            return self._worker_for(target).run(task)
+
+        lines = diagnose(self._question.target, self._task(culprit.case), culprit.verdict, run)
+        return replace(culprit.verdict, message="\n".join([culprit.verdict.message, *lines]))
+
     def _run_case(self, case: Case) -> Verdict:
-        question = self._question
-        verdict = self._worker.run(Task(question.op.name, question.check, question.subject, case))
+        verdict = self._worker.run(self._task(case))
         if verdict.is_emulator_limit and self._settings.required is not Evidence.COMPILED:
             message = f"--require {self._settings.required} is not met: {verdict.message}"
             return Verdict(Status.ERROR, message=message)
@@ -116,7 +144,7 @@ class _Test:
         if declined:
             return declined[0]
         return Verdict(
-            Status.ERROR, message="no case launched a Triton kernel, so none was checked"
+            Status.ERROR, message="no case launched a Triton or C++ kernel, so none was checked"
         )
 
     def result(self, verdict: Verdict, seconds: float) -> Result:

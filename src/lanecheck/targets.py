@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from lanecheck.emulator import why_not_emulated
 from lanecheck.errors import InputError
+from lanecheck.implementations import Language
 from lanecheck.machine import Card
 from lanecheck.profiles import BUNDLED_FOLDER, Profile, bundled_names, load_profile
 
@@ -28,6 +29,13 @@ class Target:
     profile: Profile
     evidence: Evidence
     why_not_stronger: str = ""
+    why_not_hardware: str = ""
+
+    def for_language(self, language: Language) -> "Target":
+        """choose_targets answers for Triton. C++ can be emulated for more cards."""
+        if self.evidence is not Evidence.COMPILED or why_not_emulated(self.profile, language):
+            return self
+        return Target(self.profile, Evidence.EMULATED, self.why_not_hardware, self.why_not_hardware)
 
 
 def choose_targets(requested: Sequence[str], card: Card | None) -> list[Target]:
@@ -88,5 +96,5 @@ def _target(profile: Profile, card: Card | None, is_present: bool) -> Target:
         return Target(profile, Evidence.HARDWARE)
     absence = "torch sees no GPU" if card is None else f"this machine's card is {card.name}"
     if obstacle := why_not_emulated(profile):
-        return Target(profile, Evidence.COMPILED, f"{absence}, and {obstacle}")
-    return Target(profile, Evidence.EMULATED, absence)
+        return Target(profile, Evidence.COMPILED, f"{absence}, and {obstacle}", absence)
+    return Target(profile, Evidence.EMULATED, absence, absence)

@@ -38,23 +38,31 @@ def table(results: Sequence[Result], targets: Sequence[Target]) -> list[str]:
     for result in results:
         cells[result.op, result.impl][result.profile].append(result)
 
-    rows = [
-        ["op", "impl", *(target.profile.name for target in targets)],
-        ["", "", *(target.evidence for target in targets)],
-    ]
+    # A profile's evidence can differ between rows. Rows that agree stand under one heading.
+    sections: dict[tuple[str, ...], list[list[str]]] = defaultdict(list)
     for (op, impl), by_profile in sorted(cells.items()):
-        rows.append([op, impl, *(_cell(by_profile[target.profile.name]) for target in targets)])
+        columns = [by_profile[target.profile.name] for target in targets]
+        heading = tuple(map(_evidence, columns, targets))
+        sections[heading].append([op, impl, *map(_cell, columns)])
+
+    rows = [["op", "impl", *(target.profile.name for target in targets)]]
+    for heading, section in sections.items():
+        rows += [["", "", *heading], *section]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
     lines.append("")
-    shown = {target.evidence for target in targets}
+    shown = {evidence for heading in sections for evidence in heading}
     lines += [f"{evidence}: {text}" for evidence, text in _MEANINGS.items() if evidence in shown]
     if any(result.bound_share for result in results):
         lines.append(
             "cases: summed over the checks; %: the most of its bound that any element used"
         )
     return lines
+
+
+def _evidence(results: list[Result], target: Target) -> str:
+    return results[0].evidence if results else target.evidence
 
 
 def _cell(results: list[Result]) -> str:

@@ -4,6 +4,7 @@ import enum
 from dataclasses import dataclass
 
 from lanecheck.cases import Case
+from lanecheck.emulator import Hint
 
 
 class Status(enum.StrEnum):
@@ -28,8 +29,9 @@ class Reason(enum.StrEnum):
 class Task:
     op: str
     check: str
-    subject: str | None  # which refusal, pinned case or model
+    subject: str | None  # which refusal, pinned case, scenario or model
     case: Case
+    confined: tuple[Hint, ...] = ()  # for a diagnosis: see Device.confine
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Verdict:
     launches: int = 0
     bound_share: float = 0.0  # of the worst element
     is_emulator_limit: bool = False  # unsupported by the emulator, not by the implementation
+    hints: tuple[Hint, ...] = ()  # what the lanes of emulated C++ kernels did
 
 
 class Failure(Exception):

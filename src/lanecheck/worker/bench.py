@@ -10,6 +10,9 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from lanecheck import emulator
+from lanecheck.cpp.backend import launch_listeners
+from lanecheck.emulator.hints import Hint, merged
+from lanecheck.implementations import Language
 from lanecheck.op import RETURNED, Arguments, OnAnotherDevice, Outputs
 from lanecheck.targets import Evidence, Target
 from lanecheck.worker.guarded import Guarded
@@ -38,7 +41,12 @@ class Bench:
         self.target = target
         self.is_hardware = target.evidence is Evidence.HARDWARE
         self.launches = 0
+        self.hints: list[Hint] = []
+        self.confined: tuple[Hint, ...] = ()
         self.may_be_broken = False  # after an illegal access, every later GPU call fails
+
+    def reset(self, confined: tuple[Hint, ...]) -> None:
+        self.launches, self.hints, self.confined = 0, [], confined
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
@@ -46,24 +54,32 @@ class Bench:
         if self.is_hardware:
             yield from self._counting_real_launches()
             return
-        runs = self.target.evidence is Evidence.EMULATED
-        with (emulator.emulate if runs else emulator.compile_only)(self.target.profile) as device:
+        if self.target.evidence is Evidence.EMULATED:
+            # The laxer language. Each Triton launch is checked again.
+            stand_in = emulator.emulate(self.target.profile, Language.CPP)
+        else:
+            stand_in = emulator.compile_only(self.target.profile)
+        with stand_in as device:
+            device.confine(*self.confined)
             try:
                 yield
             finally:
                 self.launches += len(device.launches)
+                self.hints = merged(self.hints, device.hints)
 
     def _counting_real_launches(self) -> Iterator[None]:
         from triton import knobs
 
-        def count(metadata: Any) -> None:
+        def count(metadata: Any = None) -> None:
             self.launches += 1
 
         knobs.runtime.launch_enter_hook.add(count)
+        launch_listeners.append(count)
         try:
             yield
         finally:
             knobs.runtime.launch_enter_hook.remove(count)
+            launch_listeners.remove(count)
 
     def observe(self, function: Callable[..., Any], arguments: Arguments) -> Observation:
         """One call on guarded copies of the arguments. An exception is part of what is seen."""

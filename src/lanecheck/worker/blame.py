@@ -4,7 +4,8 @@ import re
 import signal
 import traceback
 
-from lanecheck import emulator
+from lanecheck import cpp, emulator
+from lanecheck.cpp.errors import MissingLibrary
 from lanecheck.verdict import Failure, Reason, Status, Verdict
 
 _MAX_LINES = 4
@@ -19,7 +20,7 @@ def blame_exception(error: Exception, output: str) -> Verdict:
     """`error` came out of the implementation, and `output` is what the call printed."""
     from triton import CompilationError, OutOfResources
 
-    if isinstance(error, emulator.EmulatorError):
+    if isinstance(error, emulator.EmulatorError | MissingLibrary):
         return Verdict(Status.ERROR, message=_shorten(str(error)))
     if isinstance(error, emulator.Unsupported):
         message = f"the emulator cannot run {error}"
@@ -36,6 +37,10 @@ def blame_exception(error: Exception, output: str) -> Verdict:
     elif isinstance(error, OutOfResources):
         reason = Reason.RESOURCES
         message = f"needs {error.required:,} of {error.name}, and the card has {error.limit:,}"
+    elif isinstance(error, cpp.LaunchError):
+        reason, message = Reason.RESOURCES, str(error)
+    elif isinstance(error, cpp.CompileError):
+        reason, message = Reason.COMPILE, _shorten("\n".join(error.complaints()) or str(error))
     elif isinstance(error, CompilationError):
         reason, message = Reason.COMPILE, _front_end_cause(error)
     elif _COMPILING_FRAME.search("".join(traceback.format_tb(error.__traceback__))):

@@ -3,14 +3,15 @@
 A check raises Failure, or returns the largest share of an error bound that was used.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import torch
 
-from lanecheck.op import Arguments, Expected, Op
+from lanecheck.implementations import Implementation
+from lanecheck.op import Arguments, Expected, Op, Outputs
 from lanecheck.verdict import Failure, Reason, Task
 from lanecheck.worker.bench import Bench, ImplementationRaised, Observation
 from lanecheck.worker.judge import compare, judge_memory, judge_values
@@ -22,6 +23,7 @@ class Trial:
     op: Op[Any]
     function: Callable[..., Any]
     bench: Bench
+    implementations: Mapping[str, Implementation] = field(default_factory=dict)  # by op
 
     @cached_property
     def arguments(self) -> Arguments:
@@ -65,6 +67,7 @@ def values_and_memory(trial: Trial) -> float:
 
 def split(trial: Trial) -> float:
     """The same work in other calls gives the same result."""
+    assert trial.op.split is not None
     whole = trial.call(trial.arguments)
     judge_values(trial.expectations, whole)  # a wrong run is no yardstick
     pieces = trial.op.split(trial.task.case, trial.arguments, lambda part: trial.call(part).outputs)
@@ -123,6 +126,19 @@ def refusal(trial: Trial) -> float:
     return share
 
 
+def scenario(trial: Trial) -> float:
+    """Several of the implementation's ops work together."""
+
+    def call_op(op: str, arguments: Arguments) -> Outputs:
+        if op not in trial.implementations:
+            raise ImplementationRaised(NotImplementedError(f"{op}, which this scenario needs"))
+        return replace(trial, function=trial.implementations[op].function).call(arguments).outputs
+
+    assert trial.task.subject is not None
+    comparisons = trial.op.scenarios[trial.task.subject].play(trial.task.case, call_op)
+    return max(compare(expected, got) for expected, got in comparisons)
+
+
 CHECKS: dict[str, Callable[[Trial], float]] = {
     "build": build,
     "values": values,
@@ -131,5 +147,6 @@ CHECKS: dict[str, Callable[[Trial], float]] = {
     "graph": graph,
     "refusal": refusal,
     "pinned": values_and_memory,
+    "scenario": scenario,
     "model": values_and_memory,
 }

@@ -8,16 +8,20 @@ from torch import Tensor
 from lanecheck.data import bits
 from lanecheck.op import RETURNED, Expected
 from lanecheck.verdict import Failure, Reason
+from lanecheck.wording import runs
 from lanecheck.worker.bench import Observation
 from lanecheck.worker.guarded import position
 
 
 def judge_values(expectations: Sequence[Expected], seen: Observation) -> float:
     """Returns the largest share of its bound that any element used."""
-    shares = [
-        compare(expected, _output_for(expected, seen), seen.arguments.get(expected.name))
-        for expected in expectations
-    ]
+    shares = []
+    for expected in expectations:
+        got = _output_for(expected, seen)
+        if expected.unpack is None:
+            shares.append(compare(expected, got, seen.arguments.get(expected.name)))
+        else:
+            shares += [compare(*part) for part in expected.unpack(got)]
     return max(shares, default=0.0)
 
 
@@ -71,7 +75,7 @@ def _written(expected: Expected) -> Tensor:
 def _describe(expected: Expected, got: Tensor, old: Tensor | None, shares: Tensor) -> str:
     wrong = shares > 1
     worst = tuple((shares == shares.max()).nonzero()[0].tolist())
-    detail = f"got {got[worst].item():.7g}, expected {expected.value[worst].item():.7g}"
+    detail = f"got {_spelt(got[worst])}, expected {_spelt(expected.value[worst])}"
     if expected.bound is None:
         detail += " bit for bit"
     else:
@@ -92,9 +96,10 @@ def _describe(expected: Expected, got: Tensor, old: Tensor | None, shares: Tenso
     return "\n".join(lines)
 
 
+def _spelt(number: Tensor) -> str:
+    return f"{number.item():.7g}" if number.is_floating_point() else str(number.item())
+
+
 def _extent(wrong: Tensor, axes: tuple[str, ...]) -> str:
-    ranges = []
-    for axis, indices in zip(axes, wrong.nonzero(as_tuple=True), strict=True):
-        low, high = int(indices.min()), int(indices.max())
-        ranges.append(f"{axis} {low}" if low == high else f"{axis} {low}-{high}")
-    return ", ".join(ranges)
+    by_axis = zip(axes, wrong.nonzero(as_tuple=True), strict=True)
+    return ", ".join(f"{axis} {runs(indices.unique().tolist())}" for axis, indices in by_axis)

@@ -59,9 +59,10 @@ def serve(
     while not bench.may_be_broken:
         task: Task = connection.recv()
         os.truncate(log, 0)
-        bench.launches = 0
-        verdict = _judge(task, implementations[task.op], bench, log)
-        connection.send(Reply(replace(verdict, launches=bench.launches), bench.may_be_broken))
+        bench.reset(task.confined)
+        verdict = _judge(task, implementations, bench, log)
+        verdict = replace(verdict, launches=bench.launches, hints=tuple(bench.hints))
+        connection.send(Reply(verdict, bench.may_be_broken))
 
 
 def _settle_in(target: Target, log: Path, environment: dict[str, str]) -> None:
@@ -86,11 +87,15 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _judge(task: Task, implementation: Implementation, bench: Bench, log: Path) -> Verdict:
+def _judge(
+    task: Task, implementations: dict[str, Implementation], bench: Bench, log: Path
+) -> Verdict:
+    implementation = implementations[task.op]
     if need := task.case.undeclared_need(implementation.traits):
         return Verdict(Status.UNSUPPORTED, message=f"the implementation does not declare {need}")
     try:
-        share = CHECKS[task.check](Trial(task, find_op(task.op), implementation.function, bench))
+        trial = Trial(task, find_op(task.op), implementation.function, bench, implementations)
+        share = CHECKS[task.check](trial)
     except Failure as failure:
         return Verdict(Status.FAIL, failure.reason, str(failure))
     except ImplementationRaised as raised:
