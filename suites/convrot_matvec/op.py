@@ -1,0 +1,19 @@
+from lanecheck.op import Op
+from lanecheck.suites.convrot_matvec import contract, inputs, strategy
+from lanecheck.suites.convrot_matvec.case import MatvecCase
+from lanecheck.suites.rotations import split_rows_of_x
+
+OP = Op(
+    name="convrot_matvec",
+    case_type=MatvecCase,
+    axes=strategy.AXES,
+    variants=strategy.VARIANTS,
+    strategy=strategy.cases,
+    situations=strategy.situations,
+    pinned=strategy.PINNED,
+    models=strategy.MODELS,
+    arguments=inputs.arguments,
+    expect=contract.expect,
+    split=split_rows_of_x,
+    refusals=contract.REFUSALS,
+)

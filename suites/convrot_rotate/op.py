@@ -1,0 +1,19 @@
+from lanecheck.op import Op
+from lanecheck.suites.convrot_rotate import contract, strategy
+from lanecheck.suites.convrot_rotate.case import ConvRotRotateCase
+from lanecheck.suites.rotations import split_rows_of_x
+
+OP = Op(
+    name="convrot_rotate",
+    case_type=ConvRotRotateCase,
+    axes=strategy.AXES,
+    variants=strategy.VARIANTS,
+    strategy=strategy.cases,
+    situations=strategy.situations,
+    pinned=strategy.PINNED,
+    models=strategy.MODELS,
+    arguments=contract.arguments,
+    expect=contract.expect,
+    split=split_rows_of_x,
+    refusals=contract.REFUSALS,
+)

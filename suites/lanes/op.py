@@ -1,0 +1,15 @@
+from lanecheck.op import Op
+from lanecheck.suites.lanes import contract, inputs, strategy
+from lanecheck.suites.lanes.case import LanesCase
+
+OP = Op(
+    name="lanes",
+    case_type=LanesCase,
+    axes=strategy.AXES,
+    variants=strategy.VARIANTS,
+    strategy=strategy.cases,
+    situations=strategy.situations,
+    pinned=strategy.PINNED,
+    arguments=inputs.arguments,
+    expect=contract.expect,
+)

@@ -1,0 +1,68 @@
+"""What decode attention promises."""
+
+import torch
+from torch import Tensor
+
+from lanecheck import rounding
+from lanecheck.op import RETURNED, Arguments, Call, Expected, Outputs, Refusal
+from lanecheck.profiles import Profile
+from lanecheck.reference import turbo_kv
+from lanecheck.suites.turbo_attention.case import AttentionCase
+
+# For the few steps around a sum: a scale, a division, an exp or a tanh of a few units each.
+_EXTRA_STEPS = 16
+
+
+def expect(case: AttentionCase, arguments: Arguments, profile: Profile) -> list[Expected]:
+    given = {name: value for name, value in arguments.items() if name not in case.wishes}
+    out = turbo_kv.turbo_attention(**given)
+    return [
+        Expected(
+            name=RETURNED,
+            axes=("sequence", "query", "head", "element"),
+            value=out,
+            dtype=out.dtype,
+            bound=_bound(case, arguments).transpose(1, 2),
+        )
+    ]
+
+
+def _bound(case: AttentionCase, arguments: Arguments) -> Tensor:
+    """The worst case of fp32 arithmetic, once for the kernel and once for the reference."""
+    q, scale = arguments["q"], arguments["scale"]
+    k = turbo_kv.decode(arguments["k"], case.k_type)
+    v = turbo_kv.for_each_query_head(turbo_kv.decode(arguments["v"], case.v_type), q)
+    scores = turbo_kv.attention_scores(q, k, arguments["mask"], scale, case.softcap)
+    weights = scores.softmax(-1)
+
+    # Each weight's relative error, in roundoffs. A softcap never enlarges a score's error.
+    score_terms = turbo_kv.attention_scores(q.abs(), k.abs(), None, scale, 0)
+    below_highest = (scores.amax(-1, keepdim=True) - scores).nan_to_num(posinf=0)
+    in_weight = (case.stored_size + _EXTRA_STEPS) * score_terms + 2 * below_highest
+    errors = weights * (in_weight + case.positions + _EXTRA_STEPS)
+    in_numerator = errors @ v.abs()
+    in_denominator = errors.sum(-1, keepdim=True) * (weights @ v).abs()
+    flushed_weights = rounding.underflow(torch.float32) * v.abs().sum(-2, keepdim=True)
+    return 2 * rounding.FP32_ROUNDOFF * (in_numerator + in_denominator) + flushed_weights
+
+
+def split(case: AttentionCase, arguments: Arguments, call: Call) -> Outputs:
+    """Each KV head by itself, with its query heads."""
+    parts = []
+    for head, q in enumerate(arguments["q"].chunk(case.kv_heads, dim=1)):
+        stored = {name: arguments[name][:, head : head + 1] for name in ("k", "v")}
+        parts.append(call(arguments | stored | {"q": q})[RETURNED])
+    return {RETURNED: torch.cat(parts, dim=2)}
+
+
+def _unpadded(call: Arguments) -> Arguments:
+    return {name: call[name][..., :96] for name in ("q", "k", "v")}
+
+
+_CONTROL = AttentionCase(positions=40, kv_heads=2, heads_per_kv_head=2, mask="causal")
+REFUSALS = {
+    "unpadded_head": Refusal(_CONTROL, _unpadded),
+    "heads_that_do_not_divide": Refusal(_CONTROL, lambda call: {"q": call["q"][:, :3]}),
+    "short_mask": Refusal(_CONTROL, lambda call: {"mask": call["mask"][:, :32]}),
+    "v_of_another_type": Refusal(_CONTROL, lambda call: {"v_type": "turbo3"}),
+}

@@ -1,0 +1,34 @@
+"""What the turbo rotation is given, and what it promises."""
+
+from lanecheck.data import Data, with_gaps
+from lanecheck.op import RETURNED, Arguments, Expected, Refusal
+from lanecheck.profiles import Profile
+from lanecheck.reference.turbo_kv import turbo_rotate
+from lanecheck.suites.rotations import rotation_bound, rows_to_rotate
+from lanecheck.suites.turbo_rotate.case import TurboRotateCase
+
+
+def arguments(case: TurboRotateCase) -> Arguments:
+    x = rows_to_rotate(Data(case.seed), case.values, case.rows, case.width, case.group_size)
+    return {
+        "x": with_gaps(x, 1, case.row_gap),
+        "inverse": case.inverse,
+        "group_size": case.group_size,
+        **case.wishes,
+    }
+
+
+def expect(case: TurboRotateCase, arguments: Arguments, profile: Profile) -> list[Expected]:
+    x = arguments["x"]
+    return [
+        Expected(
+            name=RETURNED,
+            axes=("row", "element"),
+            value=turbo_rotate(x, case.inverse, case.group_size),
+            dtype=x.dtype,
+            bound=rotation_bound(x, case.group_size),
+        )
+    ]
+
+
+REFUSALS = {"group_of_32": Refusal(TurboRotateCase(), lambda call: {"group_size": 32})}

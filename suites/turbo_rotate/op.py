@@ -1,0 +1,19 @@
+from lanecheck.op import Op
+from lanecheck.suites.rotations import split_rows_of_x
+from lanecheck.suites.turbo_rotate import contract, strategy
+from lanecheck.suites.turbo_rotate.case import TurboRotateCase
+
+OP = Op(
+    name="turbo_rotate",
+    case_type=TurboRotateCase,
+    axes=strategy.AXES,
+    variants=strategy.VARIANTS,
+    strategy=strategy.cases,
+    situations=strategy.situations,
+    pinned=strategy.PINNED,
+    models=strategy.MODELS,
+    arguments=contract.arguments,
+    expect=contract.expect,
+    split=split_rows_of_x,
+    refusals=contract.REFUSALS,
+)

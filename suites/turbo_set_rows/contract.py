@@ -1,0 +1,78 @@
+"""What a write into a turbo cache promises."""
+
+import functools
+
+import torch
+from torch import Tensor
+
+from lanecheck.op import Arguments, Call, Comparisons, Expected, Outputs, Refusal
+from lanecheck.profiles import Profile
+from lanecheck.reference import turbo_kv
+from lanecheck.suites.turbo_set_rows.case import SetRowsCase
+
+# The order of a sum can move a value this close to a threshold across it.
+_UNDECIDED_WITHIN = 1e-6
+_FP16_MANTISSA_BITS = 10
+_SOURCE_AXES = ("plane", "inner plane", "row", "group")
+
+
+def expect(case: SetRowsCase, arguments: Arguments, profile: Profile) -> list[Expected]:
+    dst = arguments["dst"].clone()
+    turbo_kv.turbo_set_rows(arguments["src"], arguments["idx"], dst, case.kind)
+    slots = arguments["idx"].long().repeat(*case.repeats, 1)
+    written = torch.zeros(dst.shape[:3], dtype=torch.bool).scatter(2, slots, True)
+    return [
+        Expected(
+            name="dst",
+            axes=("plane", "inner plane", "slot", "group", "byte"),
+            value=dst,
+            written=written[..., None, None],
+            unpack=functools.partial(_codes_and_norms, case.kind, arguments["src"], slots),
+        )
+    ]
+
+
+def _codes_and_norms(kind: str, src: Tensor, slots: Tensor, dst: Tensor) -> Comparisons:
+    norms, codes = turbo_kv.unpack(dst.take_along_dim(slots[..., None, None], dim=2), kind)
+    groups = src.double().unflatten(-1, (-1, turbo_kv.GROUP))
+    u = turbo_kv.directions(groups)
+    is_zero_block = (u == 0).all(-1, keepdim=True)  # whose codes are fixed
+    doubt = torch.where(is_zero_block, 0.0, _UNDECIDED_WITHIN)
+    allowed = codes.clamp(turbo_kv.codes_of(u - doubt, kind), turbo_kv.codes_of(u + doubt, kind))
+
+    implied = turbo_kv.norms_of(groups, codes, kind)
+    return [
+        (Expected(name="the codes in dst", axes=(*_SOURCE_AXES, "element"), value=allowed), codes),
+        (
+            Expected(
+                name="the norms in dst", axes=_SOURCE_AXES, value=implied, bound=_ulp(implied)
+            ),
+            norms,
+        ),
+    ]
+
+
+def _ulp(values: Tensor) -> Tensor:
+    """In fp16. Zero must be stored as zero."""
+    binades = values.clamp(min=torch.finfo(torch.float16).smallest_normal).log2().floor()
+    return torch.where(values == 0, 0.0, 2 ** (binades - _FP16_MANTISSA_BITS))
+
+
+def split(case: SetRowsCase, arguments: Arguments, call: Call) -> Outputs:
+    """The first row of each plane by itself, so that the other rows move to other lanes."""
+    dst = arguments["dst"]
+    for rows in (slice(0, 1), slice(1, None))[: case.rows]:
+        part = {name: arguments[name][:, :, rows] for name in ("src", "idx")}
+        dst = call(arguments | part | {"dst": dst})["dst"]
+    return {"dst": dst}
+
+
+_CONTROL = SetRowsCase(kind="turbo3", head_size=192, rows=2, repeats=(1, 3))
+REFUSALS = {
+    "unpadded_head": Refusal(_CONTROL, lambda call: {"src": call["src"][..., :192]}),
+    "blocks_of_another_kind": Refusal(_CONTROL, lambda call: {"kind": "turbo4"}),
+    "too_few_indices": Refusal(_CONTROL, lambda call: {"idx": call["idx"][..., :1]}),
+    "planes_that_do_not_divide": Refusal(
+        _CONTROL, lambda call: {"idx": call["idx"].repeat(1, 2, 1)}
+    ),
+}
