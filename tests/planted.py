@@ -1,5 +1,6 @@
 """Faults to plant, each a patch to a copy of a production kernel."""
 
+import shutil
 from dataclasses import dataclass
 
 from running import CHECKOUT
@@ -10,13 +11,19 @@ class Patch:
     file: str
     old: str
     new: str
+    launched_by: str | None = None  # the Python file, if `file` is C++
 
     def apply(self, folder):
         """Writes the patched copy, and returns the option that selects it."""
         source = (CHECKOUT / "kernels" / self.file).read_text()
         assert source.count(self.old) == 1, f"the patch no longer fits {self.file}"
         copy = folder / "planted.py"
-        copy.write_text(source.replace(self.old, self.new))
+        if self.launched_by:
+            for neighbour in (CHECKOUT / "kernels").glob("*.cu*"):
+                shutil.copy(neighbour, folder)
+            shutil.copy(CHECKOUT / "kernels" / self.launched_by, copy)
+        patched = folder / self.file if self.launched_by else copy
+        patched.write_text(source.replace(self.old, self.new))
         return f"--impl={copy}"
 
 
@@ -85,6 +92,50 @@ WAITS_FOR_THE_DEVICE = Patch(
     "    channels, tokens = x.shape\n",
     "    channels, tokens = len(x), int(query_start_loc[-1])\n",
 )
+
+NO_WIDTH_ON_THE_PACKING_GATHER = Patch(
+    "turbo_kv.cu", "first % WARP + i, WARP)", "first % WARP + i)", "turbo_kv.py"
+)
+TRUNCATED_BALLOT_FOR_THE_TOP_BITS = Patch(
+    "turbo_kv.cu",
+    """        int top_bits = fields_of(quad, 2, 1);
+        top_bits |= across(top_bits, 1) << 4;
+        if (lane % 2 == 0)
+            block[Format::TOP_BITS_AT + lane / 2] = top_bits;
+""",
+    """        for (int i = 0; i < CODES_PER_LANE; i++) {
+            unsigned top_bits = __ballot_sync(ALL_LANES, codes[i] >> 2);
+            if (lane % 8 == 0)
+                block[Format::TOP_BITS_AT + 4 * i + lane / 8] = top_bits >> lane;
+        }
+""",
+    "turbo_kv.py",
+)
+NO_WIDTH_ON_THE_WEIGHT_BROADCAST = Patch(
+    "turbo_attention.cu", "own_weight, t, WARP)", "own_weight, t)", "turbo_kv.py"
+)
+NO_WIDTH_IN_THE_BUTTERFLIES = Patch("convrot.cu", "^ distance, WARP)", "^ distance)", "convrot.py")
+WAVE64_FAULTS = {
+    "gather": (NO_WIDTH_ON_THE_PACKING_GATHER, "turbo_set_rows"),
+    "ballot": (TRUNCATED_BALLOT_FOR_THE_TOP_BITS, "turbo_set_rows"),
+    "broadcast": (NO_WIDTH_ON_THE_WEIGHT_BROADCAST, "turbo_attention"),
+    "butterflies": (NO_WIDTH_IN_THE_BUTTERFLIES, "convrot_matvec"),
+}
+NO_WIDTH_ON_XOR_REDUCTIONS = [  # no fault
+    Patch("warps.cuh", "value, distance, WARP)", "value, distance)", launched_by)
+    for launched_by in ("turbo_kv.py", "convrot.py")
+]
+
+TIES_GO_DOWN = Patch("turbo_kv.cu", "int code = u >= 0;", "int code = u > 0;", "turbo_kv.py")
+NORM_NOT_CORRECTED = Patch("turbo_kv.cu", "length / length_of(decoded)", "length", "turbo_kv.py")
+THRESHOLD_OFF_BY_A_THOUSANDTH = Patch("turbo_kv.cu", "0.046174f", "0.047174f", "turbo_kv.py")
+INVERSE_TAKEN_FOR_FORWARD = Patch(
+    "turbo_kv.cu", "rotate(values, inverse);", "rotate(values, false);", "turbo_kv.py"
+)
+SOFTCAP_IGNORED = Patch("turbo_attention.cu", "scoring.softcap == 0 ?", "true ?", "turbo_kv.py")
+SUBSCALES_UNSIGNED = Patch("blocks.cuh", "int8_t(block[SUB", "uint8_t(block[SUB", "convrot.py")
+DOWN_SHUFFLE_GOES_UP = Patch("lanes.cu", "(__shfl_down_sync)", "(__shfl_up_sync)", "lanes.py")
+MISSPELT_NAME = Patch("convrot.cu", "low[i] = a / 16;", "low[i] = aa / 16;", "convrot.py")
 
 
 def padding_test_written_as(test, folder):

@@ -61,3 +61,18 @@ def paste(folder, replay_line, environment=NO_GPU):
     program, *arguments = shlex.split(replay_line)
     assert program == "lanecheck"
     return run_lanecheck(folder, *arguments, environment=environment)
+
+
+def catch(patch, folder, selection, reason, hw="mi210"):
+    """The one selected test must fail, in a report that fits a screen and that replays."""
+    run = run_pytest(folder, patch.apply(folder), "--hw", hw, "-k", selection)
+    result = run.result
+    assert (run.status, result["status"], result["reason"]) == (1, "fail", reason), run.output
+
+    replayed = paste(folder, result["replay"])
+    assert replayed.status == 1
+    assert f"fail ({reason})" in replayed.output
+    assert result["message"] in replayed.output
+    assert result["replay"] in run.output
+    assert len(replayed.output.splitlines()) + len(result["notes"]) <= 20
+    return result

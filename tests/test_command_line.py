@@ -3,6 +3,8 @@
 import pytest
 from running import CHECKOUT, NO_GPU, paste, run_lanecheck, run_pytest
 
+from lanecheck.op import op_names
+
 CONV_UPDATE = "causal_conv1d_update and (values or pinned)"
 
 
@@ -20,6 +22,16 @@ def test_without_a_card_two_profiles_are_emulated_and_one_is_compiled(tmp_path):
     row = next(line for line in run.output.splitlines() if line.startswith("causal_conv1d_update "))
     assert row.count("pass") == 2
     assert row.endswith("built, values not run")
+
+
+def test_one_profile_is_compiled_for_triton_and_emulated_for_cpp(tmp_path):
+    run = run_pytest(
+        tmp_path, "--hw=h100", "-k", "(causal_conv1d_update or turbo_rotate) and build"
+    )
+    assert [each["evidence"] for each in run.results] == ["compiled", "emulated"]
+    first_words = [line.split()[0] for line in run.output.splitlines() if line.strip()]
+    table = first_words[first_words.index("op") + 1 :][:4]
+    assert table == ["compiled", "causal_conv1d_update", "emulated", "turbo_rotate"]
 
 
 def test_building_alone_is_not_shown_as_a_pass(tmp_path):
@@ -57,8 +69,8 @@ def digests(run):
 
 
 def test_the_same_cases_with_and_without_selection_and_workers(tmp_path):
-    everything = digests(run_pytest(tmp_path, "--hw=h100"))
-    assert len(everything) == 4
+    everything = digests(run_pytest(tmp_path, "--hw=h100", "-k", "build"))
+    assert sorted(everything) == op_names()
     assert digests(run_pytest(tmp_path, "--hw=h100", "-n", "2")) == everything
     alone = digests(run_pytest(tmp_path, "--hw=h100", "-k", "mqa", environment=NO_GPU | {"CI": ""}))
     assert alone == {"paged_mqa_logits": everything["paged_mqa_logits"]}
@@ -74,7 +86,7 @@ def test_workers_start_though_the_results_folder_is_elsewhere(tmp_path):
 
 @pytest.mark.parametrize(("hw", "required"), [("mi210", "hardware"), ("h100", "emulated")])
 def test_weaker_evidence_than_required_is_an_error(tmp_path, hw, required):
-    run = run_pytest(tmp_path, "--hw", hw, "--require", required, "-k", "build")
+    run = run_pytest(tmp_path, "--hw", hw, "--require", required, "-k", "build and (ssd or conv1d)")
     assert run.status == 1
     assert {(each["status"], each["cases"]) for each in run.results} == {("error", 0)}
     assert "torch sees no GPU" in run.output

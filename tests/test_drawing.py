@@ -86,6 +86,7 @@ def test_constants_in_imported_code_do_not_change_the_cases(tmp_path, monkeypatc
 
 def test_a_case_prints_on_one_line_and_survives_json(op):
     drawn = draw_cases(op, BOTH_MARKERS, DEPTHS["quick"], 0)
-    for case in [*drawn, *op.pinned.values(), *op.models.values()]:
+    scenarios = [scenario.case for scenario in op.scenarios.values()]
+    for case in [*drawn, *op.pinned.values(), *op.models.values(), *scenarios]:
         assert "\n" not in str(case)
         assert op.case_type.from_dict(json.loads(json.dumps(case.to_dict()))) == case

@@ -8,11 +8,15 @@ import sys
 import pytest
 from running import CHECKOUT, NO_GPU, run, run_pytest
 
-SELECTION = ("--hw=mi210", "-k", "causal_conv1d_update and values")
+SELECTION = ("--hw=mi210", "-k", "(causal_conv1d_update or convrot_rotate) and values")
 
 
 def call(*command):
     subprocess.run(list(map(str, command)), check=True, capture_output=True)
+
+
+def digests(run):
+    return {result["op"]: result["cases_digest"] for result in run.results}
 
 
 @pytest.fixture
@@ -54,6 +58,5 @@ def test_the_installed_command_runs_the_same_cases(tmp_path, source, package):
     installed = run(command, tmp_path, tmp_path, NO_GPU | {"PYTHONPATH": path})
     assert installed.status == 0, installed.output
     assert f"rootdir: {site / 'lanecheck'}" in installed.output
-    assert (
-        installed.result["cases_digest"] == run_pytest(tmp_path, *SELECTION).result["cases_digest"]
-    )
+    assert len(installed.results) == 2
+    assert digests(installed) == digests(run_pytest(tmp_path, *SELECTION))

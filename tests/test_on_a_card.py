@@ -5,6 +5,7 @@ import pytest
 from running import paste, run_pytest
 
 from lanecheck.machine import probe
+from lanecheck.profiles import load_profile
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -26,6 +27,8 @@ def run_on_the_card(folder, *arguments):
         ("TABLE_READ_AS_FLAT", "deepseek", "memory", "out: "),
         ("NO_PADDING_TEST_IN_UPDATE", "update and memory", "memory", "that must not change"),
         ("LAST_CHANNEL_NOT_STORED", "prefill and values", "mismatch", "are NaN"),
+        ("NORM_NOT_CORRECTED", "set_rows and values", "mismatch", "the norms in dst"),
+        ("MISSPELT_NAME", "convrot_rotate and build", "compile", "convrot.cu"),
         ("WAITS_FOR_THE_DEVICE", "prefill and graph", "contract", "cannot be captured"),
     ],
 )
@@ -41,6 +44,13 @@ def test_under_marker_minus_one_either_padding_test_passes(tmp_path, test):
     option = planted.padding_test_written_as(test, tmp_path)
     run = run_on_the_card(tmp_path, option, "-k", "update and (memory or graph or vllm_34619)")
     assert (run.status, len(run.results)) == (0, 4), run.output
+
+
+@pytest.mark.parametrize(("patch", "op"), planted.WAVE64_FAULTS.values(), ids=planted.WAVE64_FAULTS)
+def test_a_wave64_fault_shows_only_on_a_wave64_card(tmp_path, patch, op):
+    run = run_on_the_card(tmp_path, patch.apply(tmp_path), "-k", f"{op} and values")
+    is_wave64 = load_profile(run.result["profile"]).wave_size == 64
+    assert run.result["status"] == ("fail" if is_wave64 else "pass"), run.output
 
 
 def test_the_narrow_head_case_shows_the_miscompile_that_the_scan_avoids(tmp_path):

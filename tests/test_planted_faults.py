@@ -4,22 +4,7 @@ from pathlib import Path
 
 import planted
 import pytest
-from running import paste, run_pytest
-
-
-def catch(patch, folder, selection, reason, hw="mi210"):
-    """The one selected test must fail, in a report that fits a screen and that replays."""
-    run = run_pytest(folder, patch.apply(folder), "--hw", hw, "-k", selection)
-    result = run.result
-    assert (run.status, result["status"], result["reason"]) == (1, "fail", reason), run.output
-
-    replayed = paste(folder, result["replay"])
-    assert replayed.status == 1
-    assert f"fail ({reason})" in replayed.output
-    assert result["message"] in replayed.output
-    assert result["replay"] in run.output
-    assert len(replayed.output.splitlines()) + len(result["notes"]) <= 20
-    return result
+from running import catch, run_pytest
 
 
 @pytest.mark.parametrize(("hw", "evidence"), [("mi210", "emulated"), ("h100", "compiled")])

@@ -1,6 +1,7 @@
 """Explains a C++ kernel's failure by experiment: another wave size, then one line at a time."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from lanecheck.emulator import Hint, HintKind, why_not_emulated
@@ -9,8 +10,11 @@ from lanecheck.targets import Evidence, Target
 from lanecheck.verdict import Reason, Status, Task, Verdict
 
 _WAVE32_ARCH = "gfx1100"  # the same vendor and rules, so that little else changes
-_MAX_HINTS_SHOWN = 3
-_MAX_HINTS_TRIED = 16
+_MAX_LINES_SHOWN = 2
+_MAX_LINES_TRIED = 16
+
+# The hints from one shuffle or ballot, which may be reached through several calls.
+_Calls = list[Hint]
 
 
 def diagnose(
@@ -28,26 +32,37 @@ def diagnose(
         if failure.status is not Status.FAIL:
             return [f"the emulator does not show this; there the case is: {failure.status}"]
 
-    inactive = [hint for hint in failure.hints if hint.kind is HintKind.INACTIVE_SOURCE]
+    inactive = _by_line(hint for hint in failure.hints if hint.kind is HintKind.INACTIVE_SOURCE)
     if profile.wave_size == 32:
         return _unconfirmed(inactive)
     wave32 = Target(replace(profile, arch=_WAVE32_ARCH, wave_size=32), Evidence.EMULATED)
     if run(wave32, task).status is not Status.PASS:
         return _unconfirmed(inactive)
 
-    def passes_when_confined(hints: Sequence[Hint]) -> bool:
-        return run(target, replace(task, confined=tuple(hints))).status is Status.PASS
+    def passes_when_confined(lines: Sequence[_Calls]) -> bool:
+        confined = tuple(hint for calls in lines for hint in calls)
+        return run(target, replace(task, confined=confined)).status is Status.PASS
 
     finding = f"only at wave64: this case passes at wave32 ({_WAVE32_ARCH}, emulated)"
-    suspects = [hint for hint in failure.hints if hint not in inactive]
-    culprits = _fewest_that_cure(suspects[:_MAX_HINTS_TRIED], passes_when_confined)
+    suspects = _by_line(hint for hint in failure.hints if hint.kind is not HintKind.INACTIVE_SOURCE)
+    culprits = _fewest_that_cure(suspects[:_MAX_LINES_TRIED], passes_when_confined)
     if not culprits:
         return [finding, *_unconfirmed(suspects + inactive)]
     these = "that line" if len(culprits) == 1 else f"those {len(culprits)} lines"
-    return [finding, *map(str, culprits), f"with {these} held to 32 lanes, it passes at wave64 too"]
+    cure = f"with {these} held to 32 lanes, it passes at wave64 too"
+    return [finding, *map(_describe, culprits), cure]
 
 
-def _fewest_that_cure(suspects: list[Hint], cures: Callable[[Sequence[Hint]], bool]) -> list[Hint]:
+def _by_line(hints: Iterable[Hint]) -> list[_Calls]:
+    lines = defaultdict(list)
+    for hint in hints:
+        lines[hint.kind, hint.place[:1]].append(hint)
+    return list(lines.values())
+
+
+def _fewest_that_cure(
+    suspects: list[_Calls], cures: Callable[[Sequence[_Calls]], bool]
+) -> list[_Calls]:
     """Singly first: to hold back a line that means to cross the wave is a fault of its own."""
     for suspect in suspects:
         if cures([suspect]):
@@ -56,11 +71,17 @@ def _fewest_that_cure(suspects: list[Hint], cures: Callable[[Sequence[Hint]], bo
         return []
     needed = suspects
     for suspect in suspects:
-        others = [hint for hint in needed if hint is not suspect]
+        others = [calls for calls in needed if calls is not suspect]
         if cures(others):
             needed = others
     return needed
 
 
-def _unconfirmed(hints: list[Hint]) -> list[str]:
-    return [f"perhaps the cause: {hint}" for hint in hints[:_MAX_HINTS_SHOWN]]
+def _unconfirmed(lines: list[_Calls]) -> list[str]:
+    return [f"perhaps the cause: {_describe(calls)}" for calls in lines[:_MAX_LINES_SHOWN]]
+
+
+def _describe(calls: _Calls) -> str:
+    if len(calls) == 1:
+        return str(calls[0])
+    return f"{calls[0]}\n  (one of {len(calls)} ways to that line)"

@@ -6,19 +6,32 @@ from pathlib import Path
 
 import pytest
 import torch
+from cpp_cards import SOURCES
 from ir_kernels import DTYPES, FP8_DTYPES, assert_same, call, int32, run, store_own, type_of_row
+from running import CHECKOUT
 
-from lanecheck.emulator import KernelFault, Unsupported, float_literals, intrinsics
+from lanecheck import cpp
+from lanecheck.emulator import KernelFault, Unsupported, compile_only, float_literals, intrinsics
 
 FLOATS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
 SATURATE = "call void @llvm.amdgcn.s.setreg(i32 1473, i32 1)"  # sets MODE.FP16_OVFL
 BYTES = torch.arange(256, dtype=torch.uint8)
 
 
+def ir_of_the_cpp_under_test():
+    for profile in ("h100", "mi210"):
+        with compile_only(profile) as device:
+            cpp.Module(SOURCES / "language.cu", shim="ggml").kernel("positions")[1, 1](None)
+            probe = cpp.Module(CHECKOUT / "kernels" / "lanes.cu").kernel("probe<int>")
+            probe[1, 1](None, None, None, None, 0, 0)
+        yield from (launch.read_ir() for launch in device.launches)
+
+
 def test_every_row_of_the_table_is_tested():
-    """To count, an intrinsic's name must be spelt out in a file that runs IR kernels."""
+    """To count, an intrinsic is spelt out in a file that runs IR kernels, or tested C++ has it."""
     sources = [path.read_text() for path in Path(__file__).parent.glob("test_*.py")]
     names = re.findall(r"llvm\.[\w.]*\w", "".join(s for s in sources if "ir_kernels" in s))
+    names += re.findall(r"declare .*@([\w.]+)", "".join(ir_of_the_cpp_under_test()))
     tested = {binding.row for name in names if (binding := intrinsics.bind(name))}
     assert [row.pattern for row in intrinsics.TABLE if row not in tested] == []
 

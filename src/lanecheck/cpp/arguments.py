@@ -105,7 +105,8 @@ class _Packer:
             if not isinstance(value, numbers.Real):
                 raise TypeError(self._complaint(place, "takes a number", value))
             dtype = getattr(torch, declared.scalar_name)
-            return bytes(torch.tensor([float(value)], dtype=dtype).view(torch.uint8).tolist())
+            rounded = torch.tensor([float(value)], dtype=dtype, device="cpu")
+            return bytes(rounded.view(torch.uint8).tolist())
 
         if not isinstance(value, numbers.Integral):
             raise TypeError(self._complaint(place, "takes an integer", value))

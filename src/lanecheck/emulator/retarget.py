@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lanecheck.cpp.source import INCLUDE_FOLDER
 from lanecheck.emulator import call_stubs, float_literals, intrinsics, llvm_text
 from lanecheck.emulator.clang import PRELUDE_FOLDER
 from lanecheck.emulator.errors import Unsupported
@@ -29,7 +30,8 @@ class HostKernel:
     def place_of(self, site: Site) -> tuple[SourceLine, ...]:
         """Its line and those of the calls around it, in the user's own files."""
         lines = source_lines(self.metadata, site.location)
-        return tuple(line for line in lines if Path(line.file).parent != PRELUDE_FOLDER)
+        ours = (PRELUDE_FOLDER, INCLUDE_FOLDER / "lanecheck")
+        return tuple(line for line in lines if Path(line.file).parent not in ours)
 
 
 def retarget(gpu_ir: str) -> HostKernel:

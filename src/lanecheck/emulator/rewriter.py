@@ -141,8 +141,7 @@ class FunctionRewriter:
         pointer = llvm_text.parse_operand(re.sub(_ORDERING, "", parts[pointer_part]))
         size = self._size_of(llvm_text.parse_operand(parts[value_part]).type)
         promised = re.fullmatch(r"align (\d+)", parts[-1])
-        # A value of odd size is moved in pieces, each a power of two.
-        alignment = min(int(promised[1]) if promised else 1, size & -size)
+        alignment = int(promised[1]) if promised else 1
         direction = Direction.READ if access.opcode == "load" else Direction.WRITE
         checked = self._check(access, replace(pointer, alignment=alignment), str(size), direction)
         parts[pointer_part] = parts[pointer_part].replace(str(pointer), checked)

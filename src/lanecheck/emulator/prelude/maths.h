@@ -131,9 +131,6 @@ LANECHECK_DEVICE float __frsqrt_rn(float x) { return float(rsqrt(double(x))); }
 
 // ---- Conversions. To an integer they saturate, and NaN gives 0. ----
 
-#define LANECHECK_REINTERPRET(name, To, From)                                                      \
-    LANECHECK_FUNCTION To name(From value) { return __builtin_bit_cast(To, value); }
-
 LANECHECK_REINTERPRET(__float_as_int, int, float)
 LANECHECK_REINTERPRET(__float_as_uint, unsigned, float)
 LANECHECK_REINTERPRET(__int_as_float, float, int)

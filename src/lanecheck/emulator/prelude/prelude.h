@@ -22,8 +22,7 @@
 #define __noinline__ // a site's number cannot order two calls of one function
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
-#define LANECHECK_FUNCTION __host__ __device__ __forceinline__
-#define LANECHECK_DEVICE __device__ __forceinline__
+#include "lanecheck/qualifiers.h"
 
 #ifdef NDEBUG
 #define assert(condition) ((void)0)

@@ -32,7 +32,8 @@ static void *checked_global(Access access) {
     if (access.bytes == 0) // a copy of nothing
         return (void *)access.address;
     int own_region = launch->region_of_site[access.site];
-    if (own_region >= 0) {
+    // An argument that is no tensor has no region. It may be a struct of one pointer.
+    if (own_region >= 0 && launch->regions[own_region].begin) {
         if (contains(launch->regions[own_region], access))
             return (void *)access.address;
     } else {

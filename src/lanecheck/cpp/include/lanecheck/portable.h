@@ -2,9 +2,11 @@
 // half and bf16 types, and the parts of the standard library that run-time compilers lack.
 #pragma once
 
-#ifndef __HIP__ // hipRTC has its own built in
+#ifndef __HIP__
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#elif !defined(LANECHECK_EMULATED)
+#include "hiprtc_bf16.h"
 #endif
 
 typedef signed char int8_t;

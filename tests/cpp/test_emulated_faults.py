@@ -1,0 +1,174 @@
+"""What the emulator stops for in C++, what it declines, and the hints that it gathers."""
+
+import pytest
+import torch
+from cpp_cards import CAN_EMULATE, kernel_from
+
+from lanecheck import cpp
+from lanecheck.emulator import (
+    HintKind,
+    KernelFault,
+    MemoryFault,
+    Unsupported,
+    compile_only,
+    emulate,
+)
+
+pytestmark = pytest.mark.skipif(not CAN_EMULATE, reason="this machine cannot emulate")
+
+
+def run(body, folder, before="", threads=64, shared=0, shim="ggml"):
+    """The body stands on line 3."""
+    source = (
+        f"{before}\n__global__ void kernel(int *x, int one) {{ int t = threadIdx.x;\n{body}\n}}"
+    )
+    x = torch.zeros(64, dtype=torch.int32)
+    kernel_from(source, folder, shim=shim)[1, threads, shared](x, 1)
+    return x.tolist()
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "words"),
+    [
+        ("", "x[t + one] = 1;", "write of 4 bytes at element 64 of x"),
+        ("", "memset(x + t, 0, 8 * one);", "write of 8 bytes at element 63 of x"),
+        (
+            "__constant__ int table[8] = {1};",
+            "x[t] = table[t];",
+            "read of 4 bytes at the variable table, of 32 bytes",
+        ),
+        (
+            "__shared__ int cells[64], others[64];",
+            "others[t] = cells[t + one] = t; __syncthreads(); x[t] = cells[t] + others[63 - t];",
+            "byte 256 of the 256 in the shared variable cells",
+        ),
+        (
+            "extern __shared__ int dynamic[];",
+            "dynamic[t - one] = t;",
+            "byte -4 of the 256 in shared memory",
+        ),
+    ],
+)
+def test_an_access_out_of_bounds_is_named(emulated_card, tmp_path, before, body, words):
+    with pytest.raises(MemoryFault, match=words) as raised:
+        run(body, tmp_path, before, shared=256)
+    assert f"source.cu:3: {body}" in str(raised.value)
+
+
+def test_a_tensor_in_a_struct_is_checked_too(emulated_card, tmp_path):
+    source = """struct View { int *data; int step; };
+        __global__ void kernel(View view) { view.data[threadIdx.x * view.step] = 1; }"""
+    view = {"data": torch.zeros(8, dtype=torch.int32), "step": 2}
+    with pytest.raises(MemoryFault, match=r"element 8 of (view|argument 1)\.data"):
+        kernel_from(source, tmp_path)[1, 5](view)
+
+
+def test_only_nvidia_needs_vectors_aligned(emulated_card, tmp_path):
+    body = "*(int4 *)(x + one) = make_int4(1, 2, 3, 4);"
+    if emulated_card.is_amd:
+        assert run(body, tmp_path)[:5] == [0, 1, 2, 3, 4]
+    else:
+        with pytest.raises(MemoryFault, match="misaligned write"):
+            run(body, tmp_path)
+
+
+def test_a_missing_syncwarp_shows_only_where_lanes_are_independent(emulated_card, tmp_path):
+    body = "cells[t] = t; x[t] = cells[t ^ one];"
+    is_right = run(body, tmp_path, "__shared__ int cells[64];") == [t ^ 1 for t in range(64)]
+    assert is_right == emulated_card.is_amd
+
+
+def test_an_assertion_that_fails(emulated_card, tmp_path):
+    with pytest.raises(KernelFault, match=r"trapped\n.*source\.cu:3"):
+        run("assert(t != 40 * one);", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "words"),
+    [
+        ("h100", "x[t] = __shfl_sync(1, t, 0);", "0x1 leaves out the lane that gives it"),
+        ("h100", "if (t % 2) __syncwarp(); __syncthreads();", "names lanes that never come"),
+        ("mi210", "x[t] = __shfl_sync(0xFFFFFFFFull, t, 0);", "not exactly the lanes that give it"),
+    ],
+)
+def test_a_mask_that_the_vendor_forbids(tmp_path, name, body, words):
+    with emulate(name, "cpp"), pytest.raises(KernelFault, match=words):
+        run(body, tmp_path, shim=None)
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "words"),
+    [
+        ("#include <cooperative_groups.h>", "", "the header <cooperative_groups.h>"),
+        ("", "x[t] = __vsubss4(t, one);", "__vsubss4"),
+        ("", "x[t] = lgammaf(t);", "lgammaf"),
+        ("", "x[t] = std::clamp(t, 0, one);", "std::clamp"),
+        ("", 'printf("%d", t);', "printf"),
+        (
+            "__device__ int tree(int n) { return n < 2 ? n : tree(n - 1) ^ 3 * tree(n - 2); }",
+            "x[t] = tree(t % 5);",
+            "tree.* is recursive",
+        ),
+    ],
+)
+def test_what_the_emulator_lacks_is_named(emulated_card, tmp_path, before, body, words):
+    with pytest.raises(Unsupported, match=words):
+        run(body, tmp_path, before)
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "words"),
+    [
+        ("h100", 'asm("mov.u32 %0, %%laneid;" : "=r"(x[t]));', 'inline assembly "mov.u32'),
+        ("h100", "x[t] = __nvvm_read_ptx_sreg_smid();", "llvm.nvvm.read.ptx.sreg.smid"),
+        ("mi210", "x[t] = __builtin_amdgcn_s_memtime();", "llvm.amdgcn.s.memtime"),
+    ],
+)
+def test_so_are_assembly_and_unknown_builtins(tmp_path, name, body, words):
+    with emulate(name, "cpp"), pytest.raises(Unsupported, match=words):
+        run(body, tmp_path)
+
+
+def test_another_kernel_in_the_file_may_be_one_that_cannot_run(emulated_card, tmp_path):
+    other = '__global__ void other() { asm volatile("// a comment"); }'
+    assert run("x[t] = one;", tmp_path, other) == [1] * 64
+
+
+@pytest.mark.parametrize(("name", "fits"), [("mi210", False), ("mi355x", True), ("h100", False)])
+def test_static_shared_memory_is_held_to_each_cards_limit(tmp_path, name, fits):
+    source = (
+        "big[t * one] = t; __syncthreads(); x[t] = big[5];",
+        tmp_path,
+        "__shared__ int big[20000];",
+    )
+    with compile_only(name) as device:
+        if fits:
+            assert run(*source) == [0] * 64
+        else:
+            with pytest.raises(cpp.CompileError, match=r"80,?000"):
+                run(*source)
+    assert len(device.launches) == fits
+
+
+@pytest.mark.parametrize(
+    ("body", "kinds"),
+    [
+        ("x[t] = __shfl_sync(~0u, t, 3);", [HintKind.STRAY_SHUFFLE]),
+        ("x[t] = __ballot_sync(~0u, t > 40);", [HintKind.WIDE_BALLOT]),
+        ("if (t % 2) x[t] = __shfl_sync(~0u, t, 0, 32);", [HintKind.INACTIVE_SOURCE]),
+        ("x[t] = __shfl_sync(~0u, t, 3, 32) + __shfl_xor_sync(~0u, t, 16);", []),
+    ],
+)
+def test_hints(tmp_path, body, kinds):
+    with emulate("mi210") as device:
+        run(body, tmp_path)
+    assert [hint.kind for hint in device.hints] == kinds
+    assert all(f"source.cu:3: {body}" in str(hint) for hint in device.hints)
+
+
+def test_a_confined_shuffle_acts_as_at_wave32(tmp_path):
+    body = "x[t] = __shfl_sync(~0u, t, 3);"
+    with emulate("mi210") as device:
+        assert run(body, tmp_path) == [3] * 64
+        device.confine(*device.hints)
+        assert run(body, tmp_path) == [3] * 32 + [35] * 32

@@ -1,0 +1,146 @@
+"""Faults planted in the C++ kernels: those that only wave64 shows, and what is said of them."""
+
+import dataclasses
+import shutil
+import subprocess
+import sys
+
+import planted
+import pytest
+from running import CHECKOUT, catch, run_pytest
+
+ALL_FOUR = "--hw=mi210,mi355x,rx7900xtx,h100"
+
+
+def line_with(path, text):
+    (number,) = (n for n, line in enumerate(path.read_text().splitlines(), 1) if text in line)
+    return f"{path}:{number}: "
+
+
+@pytest.mark.parametrize(
+    ("fault", "faulty_text", "words"),
+    [
+        ("gather", "int taken = __shfl_sync", "lanes 32-63 read lanes 0-31"),
+        ("ballot", "__ballot_sync", "a ballot had upper bits set"),
+        ("broadcast", "float weight = __shfl_sync", "a shuffle left its 32-lane tile: lanes 32-63"),
+        ("butterflies", "return __shfl_sync", "lanes 32-63 read lanes 0-31"),
+    ],
+)
+def test_a_fault_fails_at_wave64_alone_and_its_line_is_named(tmp_path, fault, faulty_text, words):
+    patch, op = planted.WAVE64_FAULTS[fault]
+    run = run_pytest(tmp_path, patch.apply(tmp_path), ALL_FOUR, "-k", f"{op} and values")
+    results = {result["profile"]: result for result in run.results}
+    outcomes = {name: result["reason"] or result["status"] for name, result in results.items()}
+    assert outcomes == {
+        "mi210": "mismatch",
+        "mi355x": "mismatch",
+        "rx7900xtx": "pass",
+        "h100": "pass",
+    }
+    for name in ("mi210", "mi355x"):
+        message = results[name]["message"]
+        assert "only at wave64" in message
+        assert words in message
+        assert line_with(tmp_path / patch.file, faulty_text) in message
+        assert "held to 32 lanes, it passes at wave64 too" in message
+
+
+@pytest.mark.parametrize("fault", planted.WAVE64_FAULTS)
+def test_the_pinned_case_shows_it_too_and_replays(tmp_path, fault):
+    patch, op = planted.WAVE64_FAULTS[fault]
+    assert "only at wave64" in catch(patch, tmp_path, f"{op} and 328", "mismatch")["message"]
+
+
+@pytest.mark.parametrize("patch", planted.NO_WIDTH_ON_XOR_REDUCTIONS, ids=["turbo", "convrot"])
+def test_an_xor_below_32_needs_no_width(tmp_path, patch):
+    ops = patch.launched_by.removesuffix(".py").removesuffix("_kv")
+    run = run_pytest(tmp_path, patch.apply(tmp_path), ALL_FOUR, "-k", f"test_{ops} and values")
+    assert run.status == 0, run.output
+    assert {result["status"] for result in run.results} == {"pass"}
+
+
+def test_a_harmless_shuffle_that_leaves_its_tile_is_not_blamed(tmp_path):
+    harmless = "    if (__shfl_sync(ALL_LANES, first, 5) != 20) return;\n#pragma unroll\n"
+    fault = planted.NO_WIDTH_ON_THE_PACKING_GATHER
+    option = fault.apply(tmp_path)
+    path = tmp_path / fault.file
+    path.write_text(
+        path.read_text().replace(
+            "lane_in_warp();\n#pragma unroll\n", f"lane_in_warp();\n{harmless}"
+        )
+    )
+    message = run_pytest(tmp_path, option, "--hw=mi210", "-k", "set_rows and 328").result["message"]
+    assert line_with(path, "int taken") in message
+    assert line_with(path, "!= 20") not in message
+
+
+def test_two_faults_at_once_are_both_named(tmp_path):
+    gather = planted.NO_WIDTH_ON_THE_PACKING_GATHER
+    option = planted.TRUNCATED_BALLOT_FOR_THE_TOP_BITS.apply(tmp_path)
+    path = tmp_path / gather.file
+    path.write_text(path.read_text().replace(gather.old, gather.new))
+    message = run_pytest(tmp_path, option, "--hw=mi210", "-k", "set_rows and 328").result["message"]
+    assert line_with(path, "int taken") in message
+    assert line_with(path, "__ballot_sync") in message
+
+
+def test_a_fault_at_wave64_that_is_no_shuffle_gets_no_line(tmp_path):
+    patch = planted.Patch(
+        "warps.cuh", "threadIdx.x % WARP", "threadIdx.x % warpSize", "turbo_kv.py"
+    )
+    message = catch(patch, tmp_path, "set_rows and 328", "memory")["message"]
+    assert "only at wave64" in message
+    assert "held to 32 lanes" not in message
+
+
+@pytest.mark.parametrize(
+    ("name", "selection", "reason", "words"),
+    [
+        ("TIES_GO_DOWN", "set_rows and values", "mismatch", "the codes in dst"),
+        ("THRESHOLD_OFF_BY_A_THOUSANDTH", "worked_example_turbo4", "mismatch", "the codes in dst"),
+        ("NORM_NOT_CORRECTED", "set_rows and values", "mismatch", "the norms in dst"),
+        ("INVERSE_TAKEN_FOR_FORWARD", "turbo_rotate and values", "mismatch", "the returned tensor"),
+        ("INVERSE_TAKEN_FOR_FORWARD", "needle_v_turbo4", "mismatch", "the entry recalled"),
+        ("SOFTCAP_IGNORED", "attention and values", "mismatch", "the returned tensor"),
+        ("SUBSCALES_UNSIGNED", "matvec and values", "mismatch", "the returned tensor"),
+        ("DOWN_SHUFFLE_GOES_UP", "lanes and values", "mismatch", "thread"),
+        ("MISSPELT_NAME", "convrot_rotate and build", "compile", "convrot.cu:"),
+    ],
+)
+def test_a_fault_at_every_wave_size_is_not_put_down_to_wave64(
+    tmp_path, name, selection, reason, words
+):
+    message = catch(getattr(planted, name), tmp_path, selection, reason)["message"]
+    assert words in message
+    assert "wave64" not in message
+
+
+def test_the_needle_is_lost_at_wave64(tmp_path):
+    patch = planted.NO_WIDTH_ON_THE_WEIGHT_BROADCAST
+    assert "only at wave64" in catch(patch, tmp_path, "needle_kv_turbo3", "mismatch")["message"]
+
+
+def test_a_scenario_that_needs_a_missing_op_is_unsupported(tmp_path):
+    declaration = '@lanecheck.implements("turbo_rotate", language="cpp")\n'
+    patch = dataclasses.replace(planted.TIES_GO_DOWN, new=planted.TIES_GO_DOWN.old)
+    option = patch.apply(tmp_path)
+    copy = tmp_path / "planted.py"
+    copy.write_text(copy.read_text().replace(declaration, ""))
+    result = run_pytest(tmp_path, option, "--hw=mi210", "-k", "needle_k_turbo2").result
+    assert result["status"] == "unsupported"
+    assert "turbo_rotate, which this scenario needs" in result["message"]
+
+
+def test_the_example_passes_and_catches_a_missing_width(tmp_path):
+    def run_example(folder):
+        command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", folder]
+        command.append(f"--override-ini=pythonpath={CHECKOUT / 'src'}")
+        return subprocess.run(command, capture_output=True, text=True).stdout
+
+    copy = shutil.copytree(CHECKOUT / "examples", tmp_path / "examples")
+    assert "3 passed" in run_example(copy)
+    source = copy / "running_sums.cu"
+    source.write_text(source.read_text().replace("sum, 31, 32)", "sum, 31)"))
+    output = run_example(copy)
+    assert "1 failed, 2 passed" in output
+    assert line_with(source, "float total") in output
