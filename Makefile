@@ -23,6 +23,7 @@ lint: dev-env
 	$(ENV)/bin/python -m ruff format --check .
 	$(ENV)/bin/python -m mypy
 	$(ENV)/bin/python -m mypy tools
+	$(ENV)/bin/python -m mypy benchmarks
 
 env:
 	$(MAKE_ENV)

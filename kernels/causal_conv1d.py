@@ -222,7 +222,7 @@ def _activate(v: tl.tensor, SILU: tl.constexpr) -> tl.tensor:
     return v
 
 
-@lanecheck.implements("causal_conv1d_prefill", padding_markers=(-1, 0))
+@lanecheck.implements("causal_conv1d_prefill", padding_markers=(-1, 0), deterministic=True)
 def causal_conv1d_prefill(
     x: Tensor,
     weight: Tensor,
@@ -283,7 +283,7 @@ def causal_conv1d_prefill(
     return out.T
 
 
-@lanecheck.implements("causal_conv1d_update", padding_markers=(-1, 0))
+@lanecheck.implements("causal_conv1d_update", padding_markers=(-1, 0), deterministic=True)
 def causal_conv1d_update(
     x: Tensor,
     conv_state: Tensor,

@@ -17,7 +17,7 @@ _MODULE = cpp.Module(Path(__file__).with_name("convrot.cu"), shim="ggml")
 _FORMATS = {"q8_cr": ("Q8", 272), "q6_cr": ("Q6", 210)}
 
 
-@lanecheck.implements("convrot_rotate", language="cpp")
+@lanecheck.implements("convrot_rotate", language="cpp", deterministic=True)
 def convrot_rotate(x: Tensor, threads_per_row: int = 0, rows_per_block: int = 0) -> Tensor:
     rows, groups = _rows_and_groups(x)
     layout = lay_out(rows, groups, threads_per_row, rows_per_block)
@@ -26,7 +26,7 @@ def convrot_rotate(x: Tensor, threads_per_row: int = 0, rows_per_block: int = 0)
     return out
 
 
-@lanecheck.implements("convrot_matvec", language="cpp")
+@lanecheck.implements("convrot_matvec", language="cpp", deterministic=True)
 def convrot_matvec(
     weights: Tensor,  # [m, K / 256, bytes]
     x: Tensor,  # [n, K]

@@ -14,7 +14,7 @@ _PRIMITIVES = ("indexed", "up", "down", "xor", "ballot", "any", "all")  # as in 
 _VALUE_TYPES = {torch.int32: "int", torch.int64: "long long"}
 
 
-@lanecheck.implements("lanes", language="cpp")
+@lanecheck.implements("lanes", language="cpp", deterministic=True)
 def lanes(
     values: Tensor,  # [threads]
     operands: Tensor,  # [probes, threads]: a lane, a distance or a vote

@@ -101,7 +101,7 @@ def _as_dot_operand(codes: tl.tensor, FNUZ: tl.constexpr, NATIVE_FP8: tl.constex
     return operand
 
 
-@lanecheck.implements("paged_mqa_logits")
+@lanecheck.implements("paged_mqa_logits", deterministic=True)
 def paged_mqa_logits(
     q: Tensor,
     kv_cache: Tensor,

@@ -302,7 +302,7 @@ def _load_tile(
     return tl.load(ptr + offsets, mask=inside, other=0.0)
 
 
-@lanecheck.implements("ssd_chunk_scan")
+@lanecheck.implements("ssd_chunk_scan", deterministic=True)
 def ssd_chunk_scan(
     x: Tensor,
     dt: Tensor,

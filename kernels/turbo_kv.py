@@ -25,7 +25,7 @@ _INDEX_TYPES = {torch.int32: "int32_t", torch.int64: "int64_t"}
 _HANDOVER_EXTRA_BYTES = 16  # its two floats, padded
 
 
-@lanecheck.implements("turbo_rotate", language="cpp")
+@lanecheck.implements("turbo_rotate", language="cpp", deterministic=True)
 def turbo_rotate(
     x: Tensor,  # [rows, width]
     inverse: bool = False,
@@ -44,7 +44,7 @@ def turbo_rotate(
     return out
 
 
-@lanecheck.implements("turbo_set_rows", language="cpp")
+@lanecheck.implements("turbo_set_rows", language="cpp", deterministic=True)
 def turbo_set_rows(
     src: Tensor,  # [n3, n2, rows, W]
     idx: Tensor,  # [m3, m2, rows]
@@ -73,7 +73,7 @@ def turbo_set_rows(
     kernel[layout.grid, layout.block](_planes(src), _planes(idx), _planes(dst), sizes)
 
 
-@lanecheck.implements("turbo_attention", language="cpp")
+@lanecheck.implements("turbo_attention", language="cpp", deterministic=True)
 def turbo_attention(
     q: Tensor,  # [seqs, Hq, nq, D]
     k: Tensor,  # fp16 [seqs, Hkv, nkv, D], or uint8 [seqs, Hkv, nkv, blocks, bytes]

@@ -74,3 +74,48 @@ def ssd_chunk_scan(
 
 def gated(y: Tensor, z: Tensor | None) -> Tensor:
     return y if z is None else y * z * torch.sigmoid(z)
+
+
+def decode_step(S: Tensor, x: Tensor, step: Tensor, A: Tensor, B: Tensor) -> Tensor:
+    """One token: S and A are [H, P, N], x and step [H, P], and B [G, N]."""
+    return torch.exp(step[..., None] * A) * S + (step * x)[..., None] * for_each_head(B, S)
+
+
+def for_each_head(by_group: Tensor, S: Tensor) -> Tensor:
+    """[G, N] as [H, 1, N]."""
+    return by_group.repeat_interleave(len(S) // len(by_group), dim=0)[:, None, :]
+
+
+def ssd_state_update(
+    state: Tensor,  # [slots, H, P, N]
+    x: Tensor,  # [T, H, P], as are dt and z
+    dt: Tensor,
+    A: Tensor,
+    B: Tensor,  # [T, G, N], as is C
+    C: Tensor,
+    D: Tensor,  # [H, P], as is dt_bias
+    dt_bias: Tensor,
+    z: Tensor | None,
+    dt_softplus: bool,
+    cu_seqlens: list[int],
+    sources: list[list[int]],
+    destinations: list[list[int]],
+    num_accepted_tokens: list[int] | None,
+    padding_marker: int,
+) -> tuple[Tensor, Tensor]:
+    """Returns the outputs, zero for padded rows, and the new states. Tensors are fp32."""
+    step = step_sizes(dt, dt_bias, dt_softplus, (-math.inf, math.inf))
+    y, new_state = torch.zeros(x.shape), state.clone()
+    for i, (start, end) in enumerate(itertools.pairwise(cu_seqlens)):
+        source = sources[i][max(num_accepted_tokens[i] - 1, 0) if num_accepted_tokens else 0]
+        if source == padding_marker or start == end:
+            continue
+        S = state[source]
+        for j, t in enumerate(range(start, end)):
+            S = decode_step(S, x[t], step[t], A, B[t])
+            y[t] = (S * for_each_head(C[t], S)).sum(dim=-1) + D * x[t]
+            if num_accepted_tokens and destinations[i][j] != padding_marker:
+                new_state[destinations[i][j]] = S
+        if not num_accepted_tokens:
+            new_state[destinations[i][0]] = S
+    return gated(y, z), new_state

@@ -1,15 +1,15 @@
 """What the cases of conv1d prefill and update have in common, and how it is drawn."""
 
-import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from hypothesis import strategies as st
 
 from lanecheck.cases import Case, require
 from lanecheck.implementations import Traits
+from lanecheck.suites import batches, common_strategies
 
 MODEL_CHANNELS = {
     "falcon_h1_7b": 3584,
@@ -50,6 +50,7 @@ class ConvCase(Case):
     pool: int  # the number of slots
     padding_marker: int = -1
     nan_in_padding: bool = False  # as the padded rows' x
+    values: Literal["normal", "large_positive"] = "normal"  # of x
 
     def validate(self) -> None:
         require(self.channels >= 1 and self.pool >= 1, "channels and pool must be at least 1")
@@ -82,6 +83,9 @@ class ConvCase(Case):
         return [row for row, n in enumerate(self.lengths) if n > 0 and not self.is_padded[row]]
 
 
+_CaseT = TypeVar("_CaseT", bound=ConvCase)
+
+
 @st.composite
 def slot_fields(draw: st.DrawFn, is_padded: list[bool], traits: Traits) -> dict[str, Any]:
     marker = draw(st.sampled_from(traits.padding_markers))
@@ -93,18 +97,8 @@ def slot_fields(draw: st.DrawFn, is_padded: list[bool], traits: Traits) -> dict[
         "pool": pool,
         "padding_marker": marker,
         "nan_in_padding": draw(st.booleans()),
+        "values": draw(st.sampled_from(["normal", "normal", "large_positive"])),
     }
-
-
-# One row in three.
-is_padded = st.sampled_from([False, False, True])
-
-_PLACES_OF_PADDING: dict[str, Callable[[list[bool]], bool]] = {
-    "first": lambda padded: padded[0] and not all(padded),
-    "between live rows": lambda padded: any(padded[1:-1]) and not (padded[0] or padded[-1]),
-    "last": lambda padded: padded[-1] and not all(padded),
-    "throughout": all,
-}
 
 
 def situations(traits: Traits) -> dict[str, Callable[[Any], bool]]:
@@ -116,24 +110,32 @@ def situations(traits: Traits) -> dict[str, Callable[[Any], bool]]:
             case.lengths[row] < case.width - 1 for row in case.working_rows
         ),
         "the last slot live": lambda case: _works_on(case, case.pool - 1),
+        "large values of one sign, through SiLU": lambda case: (
+            case.values == "large_positive"
+            and case.activation != "none"
+            and bool(case.working_rows)
+        ),
         "x rounded to the cache's dtype": lambda case: (
             (case.dtype, case.cache_dtype) == ("fp32", "bf16") and bool(case.working_rows)
         ),
     }
     if -1 in traits.padding_markers:
         required["slot 0 live"] = lambda case: _works_on(case, 0)
-    for marker in traits.padding_markers:
-        for place, holds in _PLACES_OF_PADDING.items():
-            name = f"padding {place}, marker {marker}"
-            required[name] = functools.partial(_is_padded_so, marker, holds)
-    return required
+    return required | common_strategies.padding_situations(traits)
 
 
 def _works_on(case: ConvCase, slot: int) -> bool:
     return slot in [case.slots[row] for row in case.working_rows]
 
 
-def _is_padded_so(marker: int, holds: Callable[[list[bool]], bool], case: ConvCase) -> bool:
-    """A padded row with no tokens would hide a missing test."""
-    owns_tokens = any(itertools.compress(case.lengths, case.is_padded))
-    return case.padding_marker == marker and owns_tokens and holds(case.is_padded)
+def replays(case: _CaseT) -> list[_CaseT]:
+    """Other lengths, other slots, more padding, and less."""
+    marker = case.padding_marker
+    idle = iter(slot for slot in range(marker + 1, case.pool) if slot not in case.slots)
+    return batches.valid_among(
+        case,
+        {"lengths": batches.turned(case.lengths)},
+        {"slots": batches.turned(case.slots)},
+        {"slots": (marker, *case.slots[1:])},
+        {"slots": tuple(next(idle, marker) if slot == marker else slot for slot in case.slots)},
+    )

@@ -8,10 +8,12 @@ from torch import Tensor
 from lanecheck import rounding
 from lanecheck.data import DTYPES, Data, bits, int32
 from lanecheck.op import Arguments, Expected
+from lanecheck.suites import batches
 from lanecheck.suites.conv1d_case import ConvCase
 
 _ACTIVATIONS = {"none": None, "silu": "silu", "swish": "swish", "true": True}
 _SILU_MAX_SLOPE = 1.1
+_LARGE = 200  # sums then pass the range of exp, and stay within fp16's
 
 # A reference with all but these arguments bound: x, weight, bias, cache and silu.
 Reference = Callable[..., tuple[Tensor, Tensor]]
@@ -33,7 +35,8 @@ def live_tokens(case: ConvCase) -> Tensor:
 
 def token_rows(case: ConvCase, data: Data) -> Tensor:
     """[T, C]"""
-    x = data.normal(sum(case.lengths), case.channels).to(DTYPES[case.dtype])
+    x = data.normal(sum(case.lengths), case.channels)
+    x = (_LARGE * x.abs() if case.values == "large_positive" else x).to(DTYPES[case.dtype])
     if case.nan_in_padding:
         padded = ~live_tokens(case)
         bits(x)[padded] = bits(data.poison(x.dtype, *x.shape))[padded]
@@ -103,6 +106,10 @@ def expected_cache(name: str, new_cache: Tensor, columns_written: dict[int, int]
     for slot, count in columns_written.items():
         written[slot, :, :count] = True
     return Expected(name=name, axes=("slot", "channel", "column"), value=new_cache, written=written)
+
+
+def slot_owners(case: ConvCase, pool: Tensor) -> Tensor:
+    return batches.owners_of_slots({case.slots[row]: row for row in case.working_rows}, pool)
 
 
 def with_width(call: Arguments, cache_name: str, width: int) -> Arguments:

@@ -33,6 +33,10 @@ def rotation_bound(x: Tensor, group: int) -> Tensor:
     return torch.nn.functional.pad(bound, (0, x.shape[-1] % group))
 
 
+def owners_of_rows_of_x(case: Case, arguments: Arguments) -> dict[str, Tensor]:
+    return dict.fromkeys(("x", RETURNED), torch.arange(len(arguments["x"]))[:, None])
+
+
 def split_rows_of_x(case: Case, arguments: Arguments, call: Call) -> Outputs:
     """The first row by itself, so that each other row moves to other lanes."""
     parts = [part for part in arguments["x"].tensor_split([1]) if len(part)]

@@ -12,18 +12,21 @@ class Patch:
     old: str
     new: str
     launched_by: str | None = None  # the Python file, if `file` is C++
+    also: tuple[tuple[str, str], ...] = ()  # more edits to the same file
 
     def apply(self, folder):
         """Writes the patched copy, and returns the option that selects it."""
         source = (CHECKOUT / "kernels" / self.file).read_text()
-        assert source.count(self.old) == 1, f"the patch no longer fits {self.file}"
+        for old, new in ((self.old, self.new), *self.also):
+            assert source.count(old) == 1, f"the patch no longer fits {self.file}"
+            source = source.replace(old, new)
         copy = folder / "planted.py"
         if self.launched_by:
             for neighbour in (CHECKOUT / "kernels").glob("*.cu*"):
                 shutil.copy(neighbour, folder)
             shutil.copy(CHECKOUT / "kernels" / self.launched_by, copy)
         patched = folder / self.file if self.launched_by else copy
-        patched.write_text(source.replace(self.old, self.new))
+        patched.write_text(source)
         return f"--impl={copy}"
 
 

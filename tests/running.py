@@ -1,4 +1,4 @@
-"""Runs lanecheck as a user does, in a process of its own."""
+"""Runs lanecheck as a user does, in a process of its own; or asks one question, which is quicker."""
 
 import json
 import os
@@ -7,6 +7,14 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+from lanecheck.implementations import Source
+from lanecheck.op import find_op
+from lanecheck.questions import Question
+from lanecheck.replay import parse_check
+from lanecheck.runner import Runner, Settings
+from lanecheck.search.drawing import DEPTHS
+from lanecheck.targets import Evidence, choose_targets
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
@@ -76,3 +84,15 @@ def catch(patch, folder, selection, reason, hw="mi210"):
     assert result["replay"] in run.output
     assert len(replayed.output.splitlines()) + len(result["notes"]) <= 20
     return result
+
+
+def answer(folder, patch, op_name, check, hw="mi210", depth="ci", card=None):
+    """One test's result, with no shrinking. With a `card`, `hw` is that card's."""
+    op, source = find_op(op_name), Source.parse(patch.apply(folder).removeprefix("--impl="))
+    options = {"required": Evidence.COMPILED, "case_timeout": 300, "log_folder": folder}
+    runner = Runner(Settings(depth=DEPTHS[depth], seed=0, shrinks=False, **options))
+    try:
+        target = runner.target_for(op, source, choose_targets([] if card else [hw], card)[0])
+        return runner.answer(Question(op, source, target, *parse_check(op, check)))
+    finally:
+        runner.close()

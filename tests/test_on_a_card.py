@@ -1,8 +1,9 @@
 """The planted faults on real hardware, and those that only hardware shows."""
 
+import fault_table
 import planted
 import pytest
-from running import paste, run_pytest
+from running import answer, paste, run_pytest
 
 from lanecheck.machine import probe
 from lanecheck.profiles import load_profile
@@ -29,7 +30,6 @@ def run_on_the_card(folder, *arguments):
         ("LAST_CHANNEL_NOT_STORED", "prefill and values", "mismatch", "are NaN"),
         ("NORM_NOT_CORRECTED", "set_rows and values", "mismatch", "the norms in dst"),
         ("MISSPELT_NAME", "convrot_rotate and build", "compile", "convrot.cu"),
-        ("WAITS_FOR_THE_DEVICE", "prefill and graph", "contract", "cannot be captured"),
     ],
 )
 def test_a_planted_fault_fails_and_replays(tmp_path, name, selection, reason, words):
@@ -68,3 +68,52 @@ def test_the_run_goes_on_after_an_illegal_access(tmp_path):
     run = run_on_the_card(tmp_path, far_away.apply(tmp_path), "-k", "vllm_34619 and not spec")
     outcomes = {result["op"]: result["reason"] or result["status"] for result in run.results}
     assert outcomes == {"causal_conv1d_prefill": "memory", "causal_conv1d_update": "pass"}
+
+
+@pytest.mark.parametrize("fault", fault_table.ON_A_CARD.values(), ids=fault_table.ON_A_CARD)
+def test_a_fault_that_only_a_card_shows(tmp_path, fault):
+    result = answer(tmp_path, fault.patch, fault.op, fault.check, card=probe().card)
+    assert (result.evidence, result.reason) == ("hardware", fault.reason), result.message
+    assert fault.words in result.message
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("offset too wide for its integer", "slot_in_32_bits"),
+        ("offset too wide for its integer", "page_in_16_bits"),
+        ("a shape or option nobody tried", "one_config_steps_too_far"),
+        ("state carried wrongly", "tuning_advances_the_cache"),
+        ("stride or layout assumed", "dense_cache"),
+    ],
+)
+def test_the_checks_of_addresses_and_tuning_bite_on_a_card_too(tmp_path, kind, name):
+    fault = fault_table.KINDS[kind][name]
+    result = answer(tmp_path, fault.patch, fault.op, fault.check, card=probe().card)
+    assert (result.evidence, result.status) == ("hardware", "fail"), result.message
+    assert result.message.startswith(("with ", "in a first call"))
+
+
+def test_a_read_of_one_element_too_many_is_caught_and_shrunk_and_the_rest_passes(tmp_path):
+    option = fault_table.ONE_ELEMENT_OVER_READ.apply(tmp_path)
+    run = run_on_the_card(tmp_path, option, "-k", "conv1d_update and not (model or grid)")
+    (failed,) = (result for result in run.results if result["status"] != "pass")
+    assert (failed["check"], failed["reason"]) == ("pages", "memory"), run.output
+    assert "with an unmapped page after each tensor" in failed["message"]
+    assert (failed["case"]["lengths"], failed["case"]["channels"]) == ([1], 16), run.output
+    assert "fails at bias=yes, passes at bias=no" in failed["notes"]
+    assert run.results.index(failed) < len(run.results) - 1
+
+
+def test_a_read_past_a_buffer_of_the_implementations_own(tmp_path):
+    too_far = planted.Patch(
+        "convrot.cu",
+        "sum = warp_sum(sum);",
+        "sum = warp_sum(sum) + (((volatile float *)y)[tokens * outputs + 3] == 1234.5f);",
+        "convrot.py",
+    )
+    outcomes = [
+        answer(tmp_path, too_far, "convrot_matvec", check, depth="quick", card=probe().card).reason
+        for check in ("values", "pages")
+    ]
+    assert outcomes == [None, "memory"]

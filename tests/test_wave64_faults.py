@@ -121,7 +121,7 @@ def test_the_needle_is_lost_at_wave64(tmp_path):
 
 
 def test_a_scenario_that_needs_a_missing_op_is_unsupported(tmp_path):
-    declaration = '@lanecheck.implements("turbo_rotate", language="cpp")\n'
+    declaration = '@lanecheck.implements("turbo_rotate", language="cpp", deterministic=True)\n'
     patch = dataclasses.replace(planted.TIES_GO_DOWN, new=planted.TIES_GO_DOWN.old)
     option = patch.apply(tmp_path)
     copy = tmp_path / "planted.py"

@@ -6,9 +6,12 @@ import numpy
 import torch
 from torch import Tensor
 
+from lanecheck import host_memory
 from lanecheck.errors import InputError
 
 MAX_ELEMENTS = 2**28
+# A tensor is drawn in fp64, and a check holds several copies of it, its reference and its bound.
+_BYTES_PER_ELEMENT = 64
 
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 _INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
@@ -78,5 +81,11 @@ def _limited(shape: tuple[int, ...]) -> tuple[int, ...]:
     if math.prod(shape) > MAX_ELEMENTS:
         raise InputError(
             f"a tensor of {list(shape)} is past the limit of {MAX_ELEMENTS:,} elements"
+        )
+    needed, present = math.prod(shape) * _BYTES_PER_ELEMENT, host_memory.total_bytes()
+    if needed > present:
+        raise InputError(
+            f"checking a tensor of {list(shape)} takes about {needed / 2**30:.1f} GiB,"
+            f" and this machine has {present / 2**30:.1f} GiB"
         )
     return shape

@@ -27,7 +27,7 @@ def diagnose(
         return []
     if target.evidence is Evidence.HARDWARE:
         target = Target(profile, Evidence.EMULATED)
-        task = replace(task, check="values") if task.check == "graph" else task
+        task = replace(task, check="pinned") if task.check in ("graph", "pages") else task
         failure = run(target, task)
         if failure.status is not Status.FAIL:
             return [f"the emulator does not show this; there the case is: {failure.status}"]

@@ -32,6 +32,7 @@ class Traits:
 
     padding_markers: tuple[int, ...] = (-1,)
     language: Language = Language.TRITON
+    deterministic: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,19 +43,24 @@ class Implementation:
 
 
 def implements(
-    op: str, *, padding_markers: Iterable[int] = (-1,), language: str = "triton"
+    op: str,
+    *,
+    padding_markers: Iterable[int] = (-1,),
+    language: str = "triton",
+    deterministic: bool = False,
 ) -> Callable[[_Function], _Function]:
     """Declares that a function implements an op. The function itself is left as it is.
 
     `padding_markers` are the slot indices, -1 or 0 or both, that it can treat as a padded row.
     `language` is "cpp" if all of its kernels are C++, which can be emulated for more cards.
+    `deterministic` promises the same bits from the same call, whatever other requests hold.
     """
     markers = tuple(sorted(set(padding_markers)))
     if not markers or not set(markers) <= {-1, 0}:
         raise InputError(f"{op}: padding_markers must hold -1, 0 or both, not {markers}")
     if language not in list(Language):
         raise InputError(f"{op}: language must be {' or '.join(Language)}, not {language!r}")
-    traits = Traits(markers, Language(language))
+    traits = Traits(markers, Language(language), deterministic)
 
     def declare(function: _Function) -> _Function:
         setattr(function, _DECLARATION, Implementation(op, function, traits))

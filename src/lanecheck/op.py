@@ -1,6 +1,7 @@
 """What a suite tells the harness about an op."""
 
 import importlib
+import math
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from torch import Tensor
 from lanecheck.cases import Case
 from lanecheck.errors import InputError
 from lanecheck.implementations import Traits
+from lanecheck.layouts import Layout, Pool, contiguous
 from lanecheck.profiles import Profile
 
 RETURNED = "the returned tensor"
@@ -40,6 +42,7 @@ class Expected:
     dtype: Any = None  # of a returned tensor
     bound: Tensor | None = None  # on each element's error; None compares bit for bit
     written: Tensor | None = None  # the elements that must hold `value`; None means all
+    unspecified: Tensor | None = None  # the elements that may hold anything afterwards
     filler: float | None = None  # what the other elements may be overwritten with
     # Takes the output apart, where more than one result is right. This then replaces `value`.
     unpack: Callable[[Tensor], Comparisons] | None = None
@@ -66,7 +69,7 @@ class Scenario(Generic[CaseT]):
     """Several ops, used together as an engine would use them."""
 
     case: CaseT
-    play: Callable[[CaseT, CallOp], Comparisons]
+    play: Callable[[CaseT, CallOp, Profile], Comparisons]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -82,6 +85,9 @@ class Op(Generic[CaseT]):
     situations: Callable[[Traits], Mapping[str, Callable[[CaseT], bool]]]
     pinned: Mapping[str, CaseT] = field(default_factory=dict)
     models: Mapping[str, CaseT] = field(default_factory=dict)
+    large_grids: Mapping[str, CaseT] = field(default_factory=dict)  # past 65,535 small pieces
+    # Other lengths, slots or padding for a graph of this case. Those of other shapes are left out.
+    replays: Callable[[CaseT], Sequence[CaseT]] = lambda case: ()
 
     # Contract
     arguments: Callable[[CaseT], Arguments]
@@ -91,6 +97,14 @@ class Op(Generic[CaseT]):
     split_is_exact: bool = False
     refusals: Mapping[str, Refusal[CaseT]] = field(default_factory=dict)
     scenarios: Mapping[str, Scenario[CaseT]] = field(default_factory=dict)
+    layouts: Mapping[str, Layout] = field(default_factory=dict)  # the others are contiguous
+    pools: Mapping[str, Pool] = field(default_factory=dict)
+    # For the arguments and outputs that belong to requests: the request of each element, or -1.
+    owners: Callable[[CaseT, Arguments], Mapping[str, Tensor]] | None = None
+    neighbour_filler: float = math.nan  # what one request's floats may hold without harm to others
+
+    def layout_of(self, argument: str) -> Layout:
+        return self.layouts.get(argument, contiguous())
 
 
 def op_names() -> list[str]:

@@ -28,6 +28,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--depth", choices=list(DEPTHS), default="quick", help="the budget (default: quick)"
     )
+    group.addoption("--no-shrink", action="store_true", help="report a failing case as it is")
     group.addoption("--seed", type=int, help="draw other cases (default: 0; random for nightly)")
 
 
@@ -75,6 +76,7 @@ class _Run:
                 required=Evidence(config.getoption("require")),
                 case_timeout=config.getoption("case_timeout"),
                 log_folder=self._folder / "logs",
+                shrinks=not config.getoption("no_shrink"),
             )
         )
         self._results: list[Result] = []

@@ -6,17 +6,29 @@ from typing import Any
 from lanecheck.cases import Case
 from lanecheck.implementations import Source, Traits
 from lanecheck.op import Op
+from lanecheck.search import sampling
 from lanecheck.search.drawing import Depth, Stream, draw_cases
 from lanecheck.targets import Evidence, Target
 
-GENERATED_CHECKS = ("build", "values", "memory", "split", "graph")
+GENERATED_CHECKS = (
+    *("build", "values", "memory", "split", "graph", "pages"),
+    *("views", "offsets", "configs", "cold", "neighbours", "repeats"),
+)
 # The weakest evidence that can answer each check.
 NEEDS = {
     "build": Evidence.COMPILED,
     "values": Evidence.EMULATED,
     "memory": Evidence.EMULATED,
     "split": Evidence.EMULATED,
+    "views": Evidence.EMULATED,
+    "offsets": Evidence.EMULATED,
+    "neighbours": Evidence.EMULATED,
+    "repeats": Evidence.EMULATED,
+    "configs": Evidence.EMULATED,
+    "cold": Evidence.EMULATED,
+    "pages": Evidence.HARDWARE,
     "graph": Evidence.HARDWARE,
+    "grid": Evidence.COMPILED,
     "refusal": Evidence.EMULATED,
     "pinned": Evidence.EMULATED,
     "scenario": Evidence.EMULATED,
@@ -32,7 +44,7 @@ class Question:
     source: Source
     target: Target
     check: str
-    subject: str | None = None  # which refusal, pinned case, scenario or model
+    subject: str | None = None  # which refusal, pinned case, scenario, large grid or model
 
     @property
     def id(self) -> str:
@@ -46,7 +58,19 @@ class Question:
         if self.check == "build":  # all that can be said of them where they do not run
             cases |= dict.fromkeys(self.op.pinned.values())
             cases |= dict.fromkeys(self.op.models.values() if depth.builds_models else ())
-        return cases
+        return {case: cases.get(case) for case in self._sample(list(cases), traits, depth)}
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.check in ("views", "offsets", "configs", "cold", "neighbours", "repeats")
+
+    def _sample(self, cases: list[Case], traits: Traits, depth: Depth) -> list[Case]:
+        if not self.is_sampled:
+            return cases
+        if self.check in ("views", "offsets"):  # each variant costs several compiles
+            return sampling.covering_every_tensor(self.op, traits, cases, depth.cases_per_tensor)
+        count = 1 if self.check in ("configs", "cold") else depth.sampled_per_variant
+        return sampling.richest_of_each_variant(self.op, traits, cases, count)
 
 
 def subjects(op: Op[Any], check: str) -> dict[str, Case]:
@@ -54,13 +78,16 @@ def subjects(op: Op[Any], check: str) -> dict[str, Case]:
         "refusal": {name: refusal.control for name, refusal in op.refusals.items()},
         "pinned": dict(op.pinned),
         "scenario": {name: scenario.case for name, scenario in op.scenarios.items()},
+        "grid": dict(op.large_grids),
         "model": dict(op.models),
     }
     return by_check.get(check, {})
 
 
 def generated_checks(op: Op[Any]) -> list[str]:
-    return [check for check in GENERATED_CHECKS if check != "split" or op.split is not None]
+    """Those for which the op has what it takes."""
+    takes = {"split": op.split, "views": op.layouts, "offsets": op.layouts, "neighbours": op.owners}
+    return [check for check in GENERATED_CHECKS if takes.get(check, True)]
 
 
 def checks_not_run(evidence: Evidence) -> list[str]:

@@ -3,6 +3,7 @@
 import math
 
 import torch
+from torch import Tensor
 
 from lanecheck.profiles import Profile
 
@@ -30,6 +31,11 @@ def underflow(dtype: torch.dtype) -> float:
     if dtype == torch.float16:
         return torch.finfo(dtype).smallest_normal * roundoff(dtype)
     return torch.finfo(dtype).smallest_normal  # fp32 arithmetic may flush subnormals
+
+
+def after_storing(value: Tensor, error: Tensor, dtype: torch.dtype) -> Tensor:
+    """The bound on a value that has this error, and is then stored as either of its neighbours."""
+    return error + 2 * (roundoff(dtype) * (value.abs() + error) + underflow(dtype))
 
 
 def dot_roundoff(dtype: torch.dtype, profile: Profile) -> float:

@@ -16,7 +16,7 @@ from lanecheck.op import Op
 from lanecheck.questions import Question, checks_not_run
 from lanecheck.replay import replay_line
 from lanecheck.results import Result
-from lanecheck.search.drawing import Depth
+from lanecheck.search.drawing import Depth, draw_cases
 from lanecheck.search.shrinking import Shrunk, shrink
 from lanecheck.targets import Evidence, Target
 from lanecheck.verdict import Status, Task, Verdict
@@ -30,6 +30,7 @@ class Settings:
     required: Evidence
     case_timeout: float
     log_folder: Path
+    shrinks: bool = True
 
 
 class Runner:
@@ -69,6 +70,8 @@ class _Test:
         self._worker = worker_for(question.target)
         self._settings = settings
         self._verdicts: dict[Case, Verdict] = {}
+        self._notes: list[str] = []
+        self._may_sample = False
         self._situations: dict[str, int] = {}
         self._culprit: Shrunk | None = None
 
@@ -89,25 +92,33 @@ class _Test:
         traits = self._worker.greeting().traits[question.op.name]
         if only_case is None:
             cases = question.cases(traits, settings.depth, settings.seed)
+            self._may_sample = settings.depth.samples_configs
+            if question.is_sampled:
+                drawn = draw_cases(question.op, traits, settings.depth, settings.seed)
+                self._notes.append(f"a sample: {len(cases)} of the {len(drawn)} drawn cases")
         else:
             cases = {only_case: None}
 
         for case, stream in cases.items():
             verdict = self._verdicts[case] = self._run_case(case)
-            if verdict.status is Status.FAIL:
+            self._notes += verdict.notes
+            if verdict.status is Status.FAIL and settings.shrinks:
                 self._culprit = shrink(question.op, case, verdict, stream, self._run_case)
                 if traits.language is Language.CPP:
                     return self._with_diagnosis(self._culprit)
-            elif verdict.status is Status.ERROR:
+            elif verdict.status in (Status.FAIL, Status.ERROR):
                 self._culprit = Shrunk(case, verdict)
             if self._culprit is not None:
                 return self._culprit.verdict
 
-        is_generated = only_case is None and question.subject is None
-        return (self._count_situations(traits) if is_generated else None) or self._conclusion()
+        has_all_cases = only_case is None and question.subject is None and not question.is_sampled
+        return (self._count_situations(traits) if has_all_cases else None) or self._conclusion()
 
     def _task(self, case: Case) -> Task:
-        return Task(self._question.op.name, self._question.check, self._question.subject, case)
+        question = self._question
+        return Task(
+            question.op.name, question.check, question.subject, case, may_sample=self._may_sample
+        )
 
     def _with_diagnosis(self, culprit: Shrunk) -> Verdict:
         def run(target: Target, task: Task) -> Verdict:
@@ -170,7 +181,7 @@ class _Test:
             seconds=round(seconds, 3),
             reason=verdict.reason and verdict.reason.value,
             message=verdict.message or None,
-            notes=list(self._culprit.notes) if self._culprit else [],
+            notes=list(self._culprit.notes if self._culprit else dict.fromkeys(self._notes)),
             case=case.to_dict() if case else None,
             replay=replay_line(question, case, self._settings.case_timeout) if case else None,
             log=self._save(verdict.log) if is_bad and verdict.log else None,

@@ -58,7 +58,13 @@ def table(results: Sequence[Result], targets: Sequence[Target]) -> list[str]:
         lines.append(
             "cases: summed over the checks; %: the most of its bound that any element used"
         )
+    if sampled := {result.check for result in results if _is_sampled(result)}:
+        lines.append(f"on a sample of the cases: {', '.join(sorted(sampled))}")
     return lines
+
+
+def _is_sampled(result: Result) -> bool:
+    return any(note.startswith("a sample") for note in result.notes)
 
 
 def _evidence(results: list[Result], target: Target) -> str:
@@ -77,7 +83,7 @@ def _cell(results: list[Result]) -> str:
         return "unsupported"
 
     passed = sum(result.outcomes[Status.PASS] for result in results)
-    if all(result.check == "build" for result in results if result.status == Status.PASS):
+    if all(result.check in ("build", "grid") for result in results if result.status == Status.PASS):
         text = f"{passed} built, values not run"
     else:
         text = f"pass, {passed} {'case' if passed == 1 else 'cases'}"

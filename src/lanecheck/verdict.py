@@ -32,6 +32,7 @@ class Task:
     subject: str | None  # which refusal, pinned case, scenario or model
     case: Case
     confined: tuple[Hint, ...] = ()  # for a diagnosis: see Device.confine
+    may_sample: bool = False  # some of the autotune configs will do
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Verdict:
     bound_share: float = 0.0  # of the worst element
     is_emulator_limit: bool = False  # unsupported by the emulator, not by the implementation
     hints: tuple[Hint, ...] = ()  # what the lanes of emulated C++ kernels did
+    notes: tuple[str, ...] = ()  # what a pass leaves out
 
 
 class Failure(Exception):

@@ -4,13 +4,23 @@ import functools
 import itertools
 
 import torch
+from torch import Tensor
 
 from lanecheck.data import int32
+from lanecheck.layouts import Layout, Pool
 from lanecheck.op import RETURNED, Arguments, Call, Expected, Outputs, Refusal
 from lanecheck.profiles import Profile
 from lanecheck.reference.causal_conv1d import causal_conv1d_prefill
-from lanecheck.suites import conv1d_tensors
+from lanecheck.suites import batches, conv1d_tensors
 from lanecheck.suites.causal_conv1d_prefill.case import PrefillCase
+
+LAYOUTS = {
+    "x": Layout(dense=(0,)),
+    "weight": Layout(dense=(1,)),
+    "conv_states": Layout(),
+    "cache_indices": Layout(),
+}
+POOLS = {"conv_states": Pool(("cache_indices",), padding_keyword="pad_slot_id")}
 
 
 def expect(case: PrefillCase, arguments: Arguments, profile: Profile) -> list[Expected]:
@@ -57,6 +67,12 @@ def split(case: PrefillCase, arguments: Arguments, call: Call) -> Outputs:
             "has_initial_state": torch.ones(len(lengths), dtype=torch.bool),
         }
     return {RETURNED: out, "conv_states": carried["conv_states"]}
+
+
+def owners(case: PrefillCase, arguments: Arguments) -> dict[str, Tensor]:
+    by_token = batches.owners_in_turn(case.lengths)
+    by_slot = conv1d_tensors.slot_owners(case, arguments["conv_states"])
+    return {"x": by_token, RETURNED: by_token, "conv_states": by_slot}
 
 
 _CONTROL = PrefillCase(lengths=(3, 1), slots=(2, 1), pool=3, has_initial_state=(True, False))

@@ -26,7 +26,7 @@ VARIANTS: tuple[Variant, ...] = (
 @st.composite
 def cases(draw: st.DrawFn, variant: Variant, traits: Traits) -> PrefillCase:
     length = common_strategies.lengths(0, 70, edges=[variant["width"] - 1, 8, 16])
-    row = st.tuples(length, conv1d_case.is_padded, st.booleans())
+    row = st.tuples(length, common_strategies.is_padded, st.booleans())
     lengths, is_padded, has_initial_state = zip(
         *draw(st.lists(row, min_size=1, max_size=9)), strict=True
     )
@@ -84,6 +84,7 @@ def _layer(channels: int, lengths: tuple[int, ...]) -> PrefillCase:
 
 # vLLM issue #34619 blamed an illegal access on the test for padded slots.
 PINNED = {"vllm_34619": _layer(512, (17, 2, 1, 8))}
+LARGE_GRIDS = {"a_million_tokens": _layer(2, (2**20, 40, 1, 8))}
 MODELS = {
     name: _layer(channels, (300, 129, 2, 8))
     for name, channels in conv1d_case.MODEL_CHANNELS.items()

@@ -4,13 +4,22 @@ import functools
 from dataclasses import replace
 
 import torch
+from torch import Tensor
 
+from lanecheck.layouts import Layout, Pool
 from lanecheck.op import RETURNED, Arguments, Call, Expected, OnAnotherDevice, Outputs, Refusal
 from lanecheck.profiles import Profile
 from lanecheck.reference.causal_conv1d import causal_conv1d_update
-from lanecheck.suites import conv1d_tensors
+from lanecheck.suites import batches, conv1d_tensors
 from lanecheck.suites.causal_conv1d_update.case import UpdateCase
 from lanecheck.suites.causal_conv1d_update.inputs import as_rows, in_form
+
+LAYOUTS = {
+    **dict.fromkeys(("x", "out", "weight"), Layout(dense=(1,))),
+    "conv_state": Layout(),
+    "conv_state_indices": Layout(),
+}
+POOLS = {"conv_state": Pool(("conv_state_indices",), padding_keyword="pad_slot_id")}
 
 
 def expect(case: UpdateCase, arguments: Arguments, profile: Profile) -> list[Expected]:
@@ -65,6 +74,12 @@ def split(case: UpdateCase, arguments: Arguments, call: Call) -> Outputs:
     if case.speculative:  # its cache has another layout
         return {RETURNED: in_form(case, out)}
     return {RETURNED: in_form(case, out), "conv_state": cache}
+
+
+def owners(case: UpdateCase, arguments: Arguments) -> dict[str, Tensor]:
+    by_token = in_form(case, batches.owners_in_turn(case.lengths, rank=2))
+    by_slot = conv1d_tensors.slot_owners(case, arguments["conv_state"])
+    return {"x": by_token, "out": by_token, RETURNED: by_token, "conv_state": by_slot}
 
 
 _CONTROL = UpdateCase(lengths=(1, 1), slots=(2, 1), pool=3, out_buffer=True)

@@ -1,4 +1,5 @@
 from lanecheck.op import Op
+from lanecheck.suites import conv1d_case
 from lanecheck.suites.causal_conv1d_update import contract, inputs, strategy
 from lanecheck.suites.causal_conv1d_update.case import UpdateCase
 
@@ -15,4 +16,9 @@ OP = Op(
     expect=contract.expect,
     split=contract.split,
     refusals=contract.REFUSALS,
+    large_grids=strategy.LARGE_GRIDS,
+    replays=conv1d_case.replays,
+    layouts=contract.LAYOUTS,
+    pools=contract.POOLS,
+    owners=contract.owners,
 )

@@ -44,7 +44,7 @@ def cases(draw: st.DrawFn, variant: Variant, traits: Traits) -> UpdateCase:
         length = st.integers(0, most)
     else:
         length = st.just(1 if variant["form"] == "single" else draw(st.integers(1, most)))
-    row = st.tuples(length, conv1d_case.is_padded)
+    row = st.tuples(length, common_strategies.is_padded)
     lengths, is_padded = zip(*draw(st.lists(row, min_size=1, max_size=9)), strict=True)
     accepted = []
     if variant["speculative"]:
@@ -117,7 +117,9 @@ def _with_drafts(case: UpdateCase, tokens: int) -> UpdateCase:
 PINNED = {
     "vllm_34619": _graph_batch(512, live=5, size=8),
     "vllm_34619_speculative": _with_drafts(_graph_batch(512, live=5, size=8), tokens=3),
+    "only_padding": _graph_batch(16, live=0, size=32),
 }
+LARGE_GRIDS = {"rows_times_channels": _graph_batch(4352, live=8, size=4096)}
 MODELS = {
     name: _graph_batch(channels, live=57, size=64)
     for name, channels in conv1d_case.MODEL_CHANNELS.items()

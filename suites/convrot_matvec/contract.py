@@ -3,11 +3,14 @@
 from torch import Tensor
 
 from lanecheck import rounding
+from lanecheck.layouts import Layout
 from lanecheck.op import RETURNED, Arguments, Expected, Refusal
 from lanecheck.profiles import Profile
 from lanecheck.reference.convrot import GROUP, convrot_matvec, convrot_rotate, decode
 from lanecheck.suites.convrot_matvec.case import MatvecCase
 from lanecheck.suites.rotations import rotation_bound
+
+LAYOUTS = {"weights": Layout(dense=(1, 2), alignment=2)}
 
 
 def expect(case: MatvecCase, arguments: Arguments, profile: Profile) -> list[Expected]:

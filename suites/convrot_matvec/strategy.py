@@ -57,6 +57,7 @@ PINNED = {
         kind="q6_cr", outputs=5, tokens=2, groups=3, threads_per_row=64, rows_per_block=2
     ),
 }
+LARGE_GRIDS = {"outputs": MatvecCase(weights="random_bytes", outputs=66_000)}
 MODELS = {
     "llama_2_7b_down": _layer("q8_cr", outputs=4096, groups=43, tokens=1),
     "qwen3.5_up": _layer("q6_cr", outputs=12288, groups=16, tokens=3),

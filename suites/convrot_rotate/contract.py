@@ -3,11 +3,14 @@
 import torch
 
 from lanecheck.data import Data, with_gaps
+from lanecheck.layouts import Layout
 from lanecheck.op import RETURNED, Arguments, Expected, Refusal
 from lanecheck.profiles import Profile
 from lanecheck.reference.convrot import GROUP, convrot_rotate
 from lanecheck.suites.convrot_rotate.case import ConvRotRotateCase
 from lanecheck.suites.rotations import rotation_bound, rows_to_rotate
+
+LAYOUTS = {"x": Layout(dense=(1,))}
 
 
 def arguments(case: ConvRotRotateCase) -> Arguments:

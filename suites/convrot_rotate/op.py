@@ -1,7 +1,7 @@
 from lanecheck.op import Op
 from lanecheck.suites.convrot_rotate import contract, strategy
 from lanecheck.suites.convrot_rotate.case import ConvRotRotateCase
-from lanecheck.suites.rotations import split_rows_of_x
+from lanecheck.suites.rotations import owners_of_rows_of_x, split_rows_of_x
 
 OP = Op(
     name="convrot_rotate",
@@ -16,4 +16,7 @@ OP = Op(
     expect=contract.expect,
     split=split_rows_of_x,
     refusals=contract.REFUSALS,
+    large_grids=strategy.LARGE_GRIDS,
+    layouts=contract.LAYOUTS,
+    owners=owners_of_rows_of_x,
 )

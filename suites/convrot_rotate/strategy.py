@@ -33,6 +33,7 @@ def situations(traits: Traits) -> dict[str, Callable[[ConvRotRotateCase], bool]]
 
 
 PINNED = {"worked_example": ConvRotRotateCase(values="worked_example")}
+LARGE_GRIDS = {"rows": ConvRotRotateCase(rows=66_000)}
 MODELS = {
     "llama_2_7b": ConvRotRotateCase(rows=64, groups=43, **row_layouts.OWN_CHOICE),
     "qwen3.5": ConvRotRotateCase(rows=512, groups=48, **row_layouts.OWN_CHOICE),

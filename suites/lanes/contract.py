@@ -1,11 +1,9 @@
 """What each lane must get, by the model in reference/lanes.py."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor
 
-from lanecheck.op import Arguments, Comparisons, Expected
+from lanecheck.op import Arguments, Expected
 from lanecheck.profiles import Profile
 from lanecheck.reference import lanes
 from lanecheck.suites.lanes.case import LanesCase
@@ -14,17 +12,11 @@ from lanecheck.suites.lanes.inputs import Path
 
 def expect(case: LanesCase, arguments: Arguments, profile: Profile) -> list[Expected]:
     value, is_defined = model(case, arguments, profile)
-    expected = Expected(
-        name="out",
-        axes=("probe", "thread"),
-        value=value,
-        written=arguments["paths"] <= Path.SECOND_BRANCH,
-    )
-
-    def where_defined(out: Tensor) -> Comparisons:
-        return [(replace(expected, written=is_defined), out)]
-
-    return [replace(expected, unpack=where_defined)]
+    takes_part = arguments["paths"] <= Path.SECOND_BRANCH
+    axes = ("probe", "thread")
+    return [
+        Expected(name="out", axes=axes, value=value, written=is_defined, unspecified=takes_part)
+    ]
 
 
 def model(case: LanesCase, arguments: Arguments, profile: Profile) -> tuple[Tensor, Tensor]:

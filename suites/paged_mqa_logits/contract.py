@@ -8,14 +8,22 @@ import torch
 from torch import Tensor
 
 from lanecheck import rounding
+from lanecheck.layouts import Layout, Pool
 from lanecheck.op import Arguments, Call, Expected, OnAnotherDevice, Outputs, Refusal
 from lanecheck.profiles import Profile
 from lanecheck.reference.paged_mqa_logits import paged_mqa_logits, read_pages
+from lanecheck.suites import batches
 from lanecheck.suites.paged_mqa_logits.case import LogitsCase
 
 # Each of a dot's D steps loses up to one unit in the accumulator's last place, with a standard
 # deviation under 0.6 units. Four units per root of D are thus about seven deviations.
 _UNITS_PER_ROOT_STEP = 4
+
+LAYOUTS = {
+    "kv_cache": Layout(dense=(1, 2, 3), alignment=4),
+    **dict.fromkeys(("block_table", "out"), Layout(dense=(1,))),
+}
+POOLS = {"kv_cache": Pool(("block_table",))}
 
 
 def expect(case: LogitsCase, arguments: Arguments, profile: Profile) -> list[Expected]:
@@ -71,6 +79,20 @@ def _bound(case: LogitsCase, arguments: Arguments, profile: Profile) -> Tensor:
 def split(case: LogitsCase, arguments: Arguments, call: Call) -> Outputs:
     """Another SplitKV. Each logit has one writer, so no bit may change."""
     return {"out": call(arguments | {"split_kv": 3 if case.split_kv == 1 else 1})["out"]}
+
+
+def owners(case: LogitsCase, arguments: Arguments) -> dict[str, Tensor]:
+    by_page: dict[int, int] = {}
+    for request, length in enumerate(case.lengths):
+        for page in arguments["block_table"][request, : case.pages_for(length)].tolist():
+            by_page[page] = -1 if page in by_page else request  # a shared page is nobody's
+    by_row = batches.owners_in_turn([case.next_n] * len(case.lengths), rank=2)
+    return {
+        "q": batches.owners_in_turn([1] * len(case.lengths), rank=4),
+        "kv_cache": batches.owners_of_slots(by_page, arguments["kv_cache"]),
+        "weights": by_row,
+        "out": by_row,
+    }
 
 
 def _spoilt_lengths(form: str, spoil: Callable[[Tensor], Any]) -> Refusal[LogitsCase]:

@@ -17,4 +17,9 @@ OP = Op(
     split=contract.split,
     split_is_exact=True,
     refusals=contract.REFUSALS,
+    large_grids=strategy.LARGE_GRIDS,
+    replays=strategy.replays,
+    layouts=contract.LAYOUTS,
+    pools=contract.POOLS,
+    owners=contract.owners,
 )

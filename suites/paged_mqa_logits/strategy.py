@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from lanecheck.implementations import Traits
 from lanecheck.op import Variant
-from lanecheck.suites import common_strategies
+from lanecheck.suites import batches, common_strategies
 from lanecheck.suites.paged_mqa_logits.case import LogitsCase
 
 AXES: dict[str, tuple[Any, ...]] = {
@@ -100,6 +100,13 @@ def _has_all_codes(case: LogitsCase, fp8: str) -> bool:
     return case.fp8 == fp8 and case.values == "all_codes" and enough_bytes
 
 
+def replays(case: LogitsCase) -> list[LogitsCase]:
+    """The requests in another order, and each cut back to one token on its last page."""
+    cut = tuple(max(0, (case.pages_for(n) - 1) * case.page_size + 1) for n in case.lengths)
+    shorter = {"lengths": cut, "spare_positions": case.max_model_len - max(cut)}
+    return batches.valid_among(case, {"lengths": batches.turned(case.lengths)}, shorter)
+
+
 def _indexer(heads: int, lengths: tuple[int, ...], **fields: Any) -> LogitsCase:
     return LogitsCase(
         heads=heads, head_size=128, page_size=64, lengths=lengths, split_kv=0, **fields
@@ -109,7 +116,9 @@ def _indexer(heads: int, lengths: tuple[int, ...], **fields: Any) -> LogitsCase:
 PINNED = {
     # AITER PR #6450: (B, next_n) lengths could not be read. The refusals hold the rest of it.
     "aiter_6450": _indexer(32, (8192, 1500, 0), next_n=3, lengths_form="table", preshuffled=True),
+    "only_empty_requests": _indexer(32, (0,) * 32, next_n=2, lengths_form="table"),
 }
+LARGE_GRIDS = {"query_rows": LogitsCase(lengths=(40, *[0] * 4094, 70), next_n=17)}
 _DECODE_BATCH = (32768, 8191, 0, 2049, 1, 20000, 640, 0)
 MODELS = {
     "deepseek_v3.2": _indexer(64, _DECODE_BATCH, next_n=2, lengths_form="table"),

@@ -30,7 +30,7 @@ class ScanCase(Case):
     # or they are all a little short.
     chunking: Literal["request", "batch", "short"] = "request"
     earlier_tokens: int = 0  # of each request, in earlier calls
-    steps: Literal["ordinary", "small", "spiky"] = "ordinary"
+    steps: Literal["ordinary", "small", "spiky", "huge"] = "ordinary"
     decay: Literal["slow", "ordinary", "fast", "none"] = "slow"
     signs: Literal["mixed", "positive_bc", "positive"] = "mixed"
     dt_limit: bool = False

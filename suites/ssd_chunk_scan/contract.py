@@ -4,14 +4,22 @@ from dataclasses import replace
 
 import torch
 
+from lanecheck.layouts import Layout, Pool
 from lanecheck.op import RETURNED, Arguments, Call, Expected, Outputs, Refusal
 from lanecheck.profiles import Profile
 from lanecheck.reference import ssd
+from lanecheck.suites import batches
 from lanecheck.suites.ssd_chunk_scan.bound import bounds
 from lanecheck.suites.ssd_chunk_scan.case import ScanCase
 from lanecheck.suites.ssd_chunk_scan.inputs import PER_TOKEN, laid_out
 
 _STATE_AXES = ("head", "channel", "state")
+LAYOUTS = {
+    **dict.fromkeys(("x", "z", "out", "dt"), Layout(dense=(1, 2))),
+    **dict.fromkeys(("initial_states", "final_states_out"), Layout(dense=(1, 2, 3))),
+    **dict.fromkeys(("B", "C"), Layout()),
+}
+POOLS = {"final_states_out": Pool(("final_state_indices",))}
 
 
 def reference_arguments(case: ScanCase, arguments: Arguments) -> Arguments:
@@ -70,7 +78,7 @@ def split(case: ScanCase, arguments: Arguments, call: Call) -> Outputs:
         states = torch.zeros(shape, dtype=arguments["state_dtype"] or out.dtype)
 
     if has_early := [index for index, cut in enumerate(cuts) if cut > 0]:
-        early = _tokens_of(arguments, is_early)
+        early = tokens_of(arguments, is_early)
         for keyword in ("return_intermediate_states", "final_states_out", "final_state_indices"):
             early.pop(keyword, None)
         if case.initial_states:
@@ -80,7 +88,7 @@ def split(case: ScanCase, arguments: Arguments, call: Call) -> Outputs:
         out[is_early] = first["out"]
         states = states.index_copy(0, torch.tensor(has_early), first[RETURNED])
 
-    late = _tokens_of(arguments, ~is_early) | {"initial_states": states}
+    late = tokens_of(arguments, ~is_early) | {"initial_states": states}
     late_lengths = tuple(length - cut for length, cut in zip(case.lengths, cuts, strict=True))
     earlier_tokens = case.earlier_tokens + case.split_at
     second = call(
@@ -94,9 +102,22 @@ def split(case: ScanCase, arguments: Arguments, call: Call) -> Outputs:
     return {"out": out, final: second[final]}
 
 
-def _tokens_of(arguments: Arguments, chosen: torch.Tensor) -> Arguments:
+def tokens_of(arguments: Arguments, chosen: torch.Tensor) -> Arguments:
     given = [name for name in PER_TOKEN if arguments[name] is not None]
     return arguments | {name: arguments[name][chosen] for name in given}
+
+
+def owners(case: ScanCase, arguments: Arguments) -> dict[str, torch.Tensor]:
+    by_token = batches.owners_in_turn(case.lengths, rank=3)
+    by_sequence = batches.owners_in_turn([1] * len(case.lengths), rank=4)
+    found = dict.fromkeys(("x", "B", "C", "z", "out"), by_token)
+    found |= {"dt": by_token[..., 0], "initial_states": by_sequence, RETURNED: by_sequence}
+    if case.returns == "intermediate":
+        found[RETURNED] = by_sequence[arguments["seq_idx"]]
+    if case.returns == "slots":
+        by_slot = {slot: i for i, slot in enumerate(arguments["final_state_indices"].tolist())}
+        found["final_states_out"] = batches.owners_of_slots(by_slot, arguments["final_states_out"])
+    return found
 
 
 REFUSALS = {

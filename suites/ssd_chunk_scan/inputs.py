@@ -12,8 +12,9 @@ from lanecheck.suites.ssd_chunk_scan.case import ScanCase
 PER_TOKEN = ("x", "dt", "B", "C", "z")
 
 _DECAY_RATES = {"none": (0, 0), "slow": (0.01, 0.1), "ordinary": (0.5, 2), "fast": (8, 16)}
-_TYPICAL_STEPS = {"ordinary": 0.3, "small": 0.02, "spiky": 0.3}
+_TYPICAL_STEPS = {"ordinary": 0.3, "small": 0.02, "spiky": 0.3, "huge": 0.3}
 _SPIKE = 25.0  # past the threshold at which softplus becomes the identity
+_HUGE_STEP = 100.0  # whose exponential is past fp32's range
 _SPARE_SLOTS = 2
 
 
@@ -72,6 +73,8 @@ def _raw_steps(case: ScanCase, data: Data) -> tuple[Tensor, Tensor]:
     if case.steps == "spiky":
         dt[0, 0] = _SPIKE
         dt[data.uniform(0, 1, *dt.shape) < 0.03] = _SPIKE
+    if case.steps == "huge":
+        dt[::100, 0] = _HUGE_STEP
     return dt, spread / 2 * data.normal(case.heads)
 
 

@@ -1,5 +1,5 @@
 from lanecheck.op import Op
-from lanecheck.suites.ssd_chunk_scan import contract, inputs, strategy
+from lanecheck.suites.ssd_chunk_scan import contract, handover, inputs, strategy
 from lanecheck.suites.ssd_chunk_scan.case import ScanCase
 
 OP = Op(
@@ -15,4 +15,10 @@ OP = Op(
     expect=contract.expect,
     split=contract.split,
     refusals=contract.REFUSALS,
+    large_grids=strategy.LARGE_GRIDS,
+    replays=strategy.replays,
+    scenarios=handover.SCENARIOS,
+    layouts=contract.LAYOUTS,
+    pools=contract.POOLS,
+    owners=contract.owners,
 )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from lanecheck.implementations import Traits
 from lanecheck.op import Variant
-from lanecheck.suites import common_strategies
+from lanecheck.suites import batches, common_strategies
 from lanecheck.suites.ssd_chunk_scan.case import ScanCase
 
 AXES: dict[str, tuple[Any, ...]] = {
@@ -52,7 +52,7 @@ def cases(variant: Variant, traits: Traits) -> st.SearchStrategy[ScanCase]:
         lengths=st.lists(length, min_size=1, max_size=4).map(tuple),
         chunking=st.sampled_from(["request", "batch", "short"]),
         earlier_tokens=st.integers(0, chunk - 1),
-        steps=st.sampled_from(["ordinary", "small", "spiky"]),
+        steps=st.sampled_from(["ordinary", "small", "spiky", "huge"]),
         decay=st.sampled_from(["slow", "ordinary", "fast", "none"]),
         signs=st.sampled_from(["mixed", "positive_bc", "positive"]),
         dt_limit=st.booleans(),
@@ -78,6 +78,10 @@ def situations(traits: Traits) -> dict[str, Callable[[ScanCase], bool]]:
         ),
         "fast decay": lambda case: case.decay == "fast",
         "dt above softplus's threshold": lambda case: case.softplus and case.steps == "spiky",
+        "dt above 88, through softplus": lambda case: (
+            case.softplus and case.steps == "huge" and not case.dt_limit
+        ),
+        "a log decay of exactly 0": lambda case: case.decay == "none",
         "a dt_limit that binds": lambda case: case.dt_limit,
         "1 < groups < heads": lambda case: 1 < case.groups < case.heads,
     }
@@ -99,6 +103,15 @@ def _is_batch_of(dstate: int, initial_states: bool, case: ScanCase) -> bool:
     return (case.dstate, case.initial_states) == (dstate, initial_states) and len(case.lengths) > 1
 
 
+def replays(case: ScanCase) -> list[ScanCase]:
+    """The sequences in another order, and with a token moved from the last to the first."""
+    moved = [*case.lengths]
+    moved[0] += 1
+    moved[-1] -= 1
+    changes = ({"lengths": batches.turned(case.lengths)}, {"lengths": tuple(moved)})
+    return batches.valid_among(case, *changes)
+
+
 def _layer(head_size: int, dstate: int, **fields: Any) -> ScanCase:
     """As vLLM's Mamba2 layer calls it."""
     defaults: dict[str, Any] = {"dtype": "bf16", "decay": "ordinary", "steps": "small"}
@@ -114,6 +127,7 @@ PINNED = {
         dtype="fp16", dstate=64, groups=2, chunk_size=128, skip="per_head", lengths=(1, 130)
     ),
 }
+LARGE_GRIDS = {"sequences_times_heads": _layer(4, 4, heads_per_group=32, lengths=(1,) * 2100)}
 
 
 def _falcon_h1(heads: int, head_size: int, dstate: int) -> ScanCase:

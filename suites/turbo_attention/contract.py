@@ -4,13 +4,20 @@ import torch
 from torch import Tensor
 
 from lanecheck import rounding
+from lanecheck.layouts import Layout
 from lanecheck.op import RETURNED, Arguments, Call, Expected, Outputs, Refusal
 from lanecheck.profiles import Profile
 from lanecheck.reference import turbo_kv
+from lanecheck.suites import batches
 from lanecheck.suites.turbo_attention.case import AttentionCase
 
 # For the few steps around a sum: a scale, a division, an exp or a tanh of a few units each.
 _EXTRA_STEPS = 16
+
+LAYOUTS = {
+    **dict.fromkeys(("q", "k", "v"), Layout(dense=(3, 4), alignment=2)),
+    "mask": Layout(dense=(1,)),
+}
 
 
 def expect(case: AttentionCase, arguments: Arguments, profile: Profile) -> list[Expected]:
@@ -53,6 +60,13 @@ def split(case: AttentionCase, arguments: Arguments, call: Call) -> Outputs:
         stored = {name: arguments[name][:, head : head + 1] for name in ("k", "v")}
         parts.append(call(arguments | stored | {"q": q})[RETURNED])
     return {RETURNED: torch.cat(parts, dim=2)}
+
+
+def owners(case: AttentionCase, arguments: Arguments) -> dict[str, Tensor]:
+    ranks = {name: arguments[name].dim() for name in ("q", "k", "v")} | {RETURNED: 4}
+    return {
+        name: batches.owners_in_turn([1] * case.sequences, rank) for name, rank in ranks.items()
+    }
 
 
 def _unpadded(call: Arguments) -> Arguments:

@@ -6,6 +6,7 @@ from torch import Tensor
 from lanecheck.cases import require
 from lanecheck.data import Data
 from lanecheck.op import RETURNED, CallOp, Comparisons, Expected, Scenario
+from lanecheck.profiles import Profile
 from lanecheck.reference.turbo_kv import BLOCK_BYTES, GROUP, pad_heads
 from lanecheck.suites.turbo_attention.case import TILE, AttentionCase, StoredType
 
@@ -16,7 +17,7 @@ _STORING_ERROR = {"f16": 2.0**-22, "turbo2": 0.119, "turbo3": 0.034, "turbo4": 0
 _QUERY_GAIN = 3
 
 
-def recall(case: AttentionCase, call: CallOp) -> Comparisons:
+def recall(case: AttentionCase, call: CallOp, profile: Profile) -> Comparisons:
     require({case.k_type, case.v_type} <= set(_STORING_ERROR), "a needle needs f16 or turbo types")
     require(case.positions >= 2 * TILE, f"a needle needs {2 * TILE} positions or more")
     data = Data(case.seed)

@@ -16,4 +16,8 @@ OP = Op(
     split=contract.split,
     refusals=contract.REFUSALS,
     scenarios=needle.SCENARIOS,
+    large_grids=strategy.LARGE_GRIDS,
+    replays=strategy.replays,
+    layouts=contract.LAYOUTS,
+    owners=contract.owners,
 )

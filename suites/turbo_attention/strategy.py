@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from hypothesis import strategies as st
@@ -31,9 +32,9 @@ def cases(variant: Variant, traits: Traits) -> st.SearchStrategy[AttentionCase]:
         functools.partial(AttentionCase, **variant),
         **row_layouts.DRAWS,
         positions=common_strategies.lengths(1, 300, edges=[TILE, 64, 128, 256]),
-        sequences=st.integers(1, 2),
-        queries=st.integers(1, 2),
-        kv_heads=st.integers(1, 2),
+        sequences=st.integers(1, 3),
+        queries=st.integers(1, 3),
+        kv_heads=st.integers(1, 3),
         heads_per_kv_head=st.integers(1, 3),
         mask=st.sampled_from(["none", "causal", "window", "padding", "scattered"]),
         softcap=st.sampled_from([0, 2, 30]),
@@ -71,9 +72,17 @@ def situations(traits: Traits) -> dict[str, Callable[[AttentionCase], bool]]:
     }
 
 
+def replays(case: AttentionCase) -> list[AttentionCase]:
+    """The mask is what says how long the context is."""
+    return [replace(case, mask="padding"), replace(case, mask="window")]
+
+
 PINNED = {
     # llama-cpp-turboquant PR #328: tiles of 128 positions, and weights handed to turbo V lanes.
     "turboquant_328": AttentionCase(v_type="turbo3", positions=256, threads_per_row=128),
+}
+LARGE_GRIDS = {
+    "sequences_times_heads": AttentionCase(positions=2, sequences=2100, heads_per_kv_head=32)
 }
 
 

@@ -1,11 +1,14 @@
 """What the turbo rotation is given, and what it promises."""
 
 from lanecheck.data import Data, with_gaps
+from lanecheck.layouts import Layout
 from lanecheck.op import RETURNED, Arguments, Expected, Refusal
 from lanecheck.profiles import Profile
 from lanecheck.reference.turbo_kv import turbo_rotate
 from lanecheck.suites.rotations import rotation_bound, rows_to_rotate
 from lanecheck.suites.turbo_rotate.case import TurboRotateCase
+
+LAYOUTS = {"x": Layout(dense=(1,))}
 
 
 def arguments(case: TurboRotateCase) -> Arguments:

@@ -1,5 +1,5 @@
 from lanecheck.op import Op
-from lanecheck.suites.rotations import split_rows_of_x
+from lanecheck.suites.rotations import owners_of_rows_of_x, split_rows_of_x
 from lanecheck.suites.turbo_rotate import contract, strategy
 from lanecheck.suites.turbo_rotate.case import TurboRotateCase
 
@@ -16,4 +16,7 @@ OP = Op(
     expect=contract.expect,
     split=split_rows_of_x,
     refusals=contract.REFUSALS,
+    large_grids=strategy.LARGE_GRIDS,
+    layouts=contract.LAYOUTS,
+    owners=owners_of_rows_of_x,
 )

@@ -47,6 +47,7 @@ PINNED = {
     "worked_example": TurboRotateCase(values="worked_example"),
     "only_a_remainder": TurboRotateCase(rows=3, groups=0, remainder=100),
 }
+LARGE_GRIDS = {"rows": TurboRotateCase(group_size=64, rows=66_000)}
 # The queries of a batch of 64.
 MODELS = {
     "nemotron_h": TurboRotateCase(rows=64, groups=32, **row_layouts.OWN_CHOICE),

@@ -5,6 +5,7 @@ import functools
 import torch
 from torch import Tensor
 
+from lanecheck.layouts import Layout
 from lanecheck.op import Arguments, Call, Comparisons, Expected, Outputs, Refusal
 from lanecheck.profiles import Profile
 from lanecheck.reference import turbo_kv
@@ -15,11 +16,17 @@ _UNDECIDED_WITHIN = 1e-6
 _FP16_MANTISSA_BITS = 10
 _SOURCE_AXES = ("plane", "inner plane", "row", "group")
 
+LAYOUTS = {
+    "src": Layout(dense=(3,)),
+    "idx": Layout(dense=(2,)),
+    "dst": Layout(dense=(3, 4), alignment=2),
+}
+
 
 def expect(case: SetRowsCase, arguments: Arguments, profile: Profile) -> list[Expected]:
     dst = arguments["dst"].clone()
     turbo_kv.turbo_set_rows(arguments["src"], arguments["idx"], dst, case.kind)
-    slots = arguments["idx"].long().repeat(*case.repeats, 1)
+    slots = _slots(case, arguments)
     written = torch.zeros(dst.shape[:3], dtype=torch.bool).scatter(2, slots, True)
     return [
         Expected(
@@ -30,6 +37,11 @@ def expect(case: SetRowsCase, arguments: Arguments, profile: Profile) -> list[Ex
             unpack=functools.partial(_codes_and_norms, case.kind, arguments["src"], slots),
         )
     ]
+
+
+def _slots(case: SetRowsCase, arguments: Arguments) -> Tensor:
+    """Of each source row."""
+    return arguments["idx"].long().repeat(*case.repeats, 1)
 
 
 def _codes_and_norms(kind: str, src: Tensor, slots: Tensor, dst: Tensor) -> Comparisons:
@@ -65,6 +77,12 @@ def split(case: SetRowsCase, arguments: Arguments, call: Call) -> Outputs:
         part = {name: arguments[name][:, :, rows] for name in ("src", "idx")}
         dst = call(arguments | part | {"dst": dst})["dst"]
     return {"dst": dst}
+
+
+def owners(case: SetRowsCase, arguments: Arguments) -> dict[str, Tensor]:
+    by_row = torch.arange(case.row_count).reshape(*case.planes, case.rows)
+    by_slot = torch.full(arguments["dst"].shape[:3], -1).scatter(2, _slots(case, arguments), by_row)
+    return {"src": by_row[..., None], "dst": by_slot[..., None, None]}
 
 
 _CONTROL = SetRowsCase(kind="turbo3", head_size=192, rows=2, repeats=(1, 3))

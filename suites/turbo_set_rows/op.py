@@ -16,4 +16,8 @@ OP = Op(
     split=contract.split,
     split_is_exact=True,
     refusals=contract.REFUSALS,
+    large_grids=strategy.LARGE_GRIDS,
+    layouts=contract.LAYOUTS,
+    owners=contract.owners,
+    neighbour_filler=1000.0,  # its inputs must be finite
 )

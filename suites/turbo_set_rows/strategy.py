@@ -72,6 +72,7 @@ PINNED = {
         for kind in AXES["kind"]
     },
 }
+LARGE_GRIDS = {"rows": SetRowsCase(rows=66_000)}
 
 
 def _prefill(kind: Any, heads: int, head_size: int) -> SetRowsCase:

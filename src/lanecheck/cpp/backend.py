@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -47,15 +47,18 @@ class Geometry:
                 f"{kernel} needs {shared:,} of shared memory,"
                 f" and the card has {limits.shared_memory:,}"
             )
-        if limits.is_amd:
-            most_blocks = tuple(_AMD_MAX_THREADS_PER_AXIS // size for size in self.block)
-            _check_axes(f"{kernel}'s grid", self.grid, most_blocks)
-        else:
-            _check_axes(f"{kernel}'s grid", self.grid, _NVIDIA_MAX_GRID)
-            _check_axes(f"{kernel}'s block", self.block, _NVIDIA_MAX_BLOCK)
+        check_grid(kernel, self.grid, self.block, limits.is_amd)
 
 
-def _check_axes(what: str, sizes: Sizes, limits: tuple[int, ...]) -> None:
+def check_grid(kernel: str, grid: Sequence[int], block: Sequence[int], is_amd: bool) -> None:
+    if is_amd:
+        _check_axes(f"{kernel}'s grid", grid, [_AMD_MAX_THREADS_PER_AXIS // size for size in block])
+    else:
+        _check_axes(f"{kernel}'s grid", grid, _NVIDIA_MAX_GRID)
+        _check_axes(f"{kernel}'s block", block, _NVIDIA_MAX_BLOCK)
+
+
+def _check_axes(what: str, sizes: Sequence[int], limits: Sequence[int]) -> None:
     for axis, size, limit in zip("xyz", sizes, limits, strict=True):
         if size > limit:
             raise LaunchError(f"{what} is {size:,} along {axis}, and the card allows {limit:,}")

@@ -5,8 +5,9 @@ with emulate("mi210"):
 """
 
 from lanecheck.emulator.device import Device, compile_only, emulate, why_not_emulated
-from lanecheck.emulator.errors import EmulatorError, KernelFault, MemoryFault, Unsupported
+from lanecheck.emulator.errors import EmulatorError, KernelFault, MemoryFault, Race, Unsupported
 from lanecheck.emulator.hints import Hint, HintKind
+from lanecheck.emulator.launch import Schedule
 
 __all__ = [
     "Device",
@@ -15,6 +16,8 @@ __all__ = [
     "HintKind",
     "KernelFault",
     "MemoryFault",
+    "Race",
+    "Schedule",
     "Unsupported",
     "compile_only",
     "emulate",

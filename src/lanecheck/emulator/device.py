@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 
 import torch
 
-from lanecheck.cpp.backend import launching_on
+from lanecheck.cpp.backend import check_grid, launching_on
 from lanecheck.emulator import toolchain
 from lanecheck.emulator.cpp_backend import CppBackend
 from lanecheck.emulator.errors import EmulatorError, KernelFault, Unsupported
 from lanecheck.emulator.hints import Hint, Place
 from lanecheck.emulator.host_answers import answer_as
-from lanecheck.emulator.launch import Launch
+from lanecheck.emulator.launch import IN_ORDER, Launch, Schedule
 from lanecheck.emulator.program import Program
 from lanecheck.implementations import Language
 from lanecheck.profiles import Profile, load_profile
@@ -32,6 +32,7 @@ class Device:
     reachable: list[torch.Tensor] = field(default_factory=list)
     hints: list[Hint] = field(default_factory=list)  # from the C++ launches so far
     confined: set[Place] = field(default_factory=set)
+    schedule: Schedule = IN_ORDER
 
     def allow(self, *tensors: torch.Tensor) -> None:
         """Lets kernels reach tensors that are not their arguments, as through a pointer table."""
@@ -79,6 +80,7 @@ def _stand_in_for(profile: Profile, execute: bool) -> Iterator[Device]:
     device = Device(profile)
 
     def on_launch(launch: Launch) -> None:
+        check_grid(launch.kernel, launch.grid, launch.block_sizes, profile.is_amd)
         device.launches.append(launch)
         if execute:
             _execute(launch, device)
@@ -95,7 +97,9 @@ def _execute(launch: Launch, device: Device) -> None:
         if launch.build_id not in _programs:
             _programs[launch.build_id] = Program(launch.read_ir())
         program = _programs[launch.build_id]
-        program.run(launch, device.profile, device.reachable, device.confined, device.hints)
+        program.run(
+            launch, device.profile, device.reachable, device.confined, device.hints, device.schedule
+        )
     except (KernelFault, Unsupported, EmulatorError):
         raise
     except Exception as error:  # or the caller would blame the kernel

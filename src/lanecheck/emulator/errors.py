@@ -13,5 +13,9 @@ class MemoryFault(KernelFault):
     """An access outside the kernel's arguments, or outside its shared memory."""
 
 
+class Race(MemoryFault):
+    """Two waves used the same shared memory, one of them writing, with no barrier between."""
+
+
 class EmulatorError(Exception):
     """The emulator itself went wrong. This says nothing about the kernel."""

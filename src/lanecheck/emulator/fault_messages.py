@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import torch
 
-from lanecheck.emulator.errors import KernelFault, MemoryFault, Unsupported
+from lanecheck.emulator.errors import KernelFault, MemoryFault, Race, Unsupported
 from lanecheck.emulator.launch import Argument, Launch
 from lanecheck.emulator.retarget import HostKernel
 from lanecheck.emulator.rewriter import Site
@@ -32,10 +32,17 @@ def describe_fault(outcome: Outcome, fault: Fault, launch: Launch, kernel: HostK
         return KernelFault(f"the mask {fault.mask:#x} {fault.detail.decode()}\n{where}")
 
     access = f"{'write' if fault.is_write else 'read'} of {fault.bytes} bytes"
-    if outcome is Outcome.SHARED_OUT_OF_BOUNDS or abs(fault.address - SHARED_APERTURE) < 2**32:
+    is_shared = outcome in (Outcome.SHARED_OUT_OF_BOUNDS, Outcome.RACE)
+    if is_shared or abs(fault.address - SHARED_APERTURE) < 2**32:
         target = _shared_target(fault.address, launch, kernel)
     else:
         target = _global_target(fault.address, site, launch, kernel)
+    if outcome is Outcome.RACE:
+        other = "\n".join(_source_excerpts(kernel.sites[fault.other_site], launch, kernel))
+        return Race(
+            f"race: a {access} at {target}\n{where}\n"
+            f"has no barrier between it and wave {fault.other_wave}'s access at\n{other}"
+        )
     if outcome is Outcome.PAST_BUFFER_DESCRIPTOR:
         return MemoryFault(
             f"{access} at {target}, by a buffer offset that is negative or too large:"

@@ -13,14 +13,14 @@ from lanecheck.emulator.errors import MemoryFault, Unsupported
 from lanecheck.emulator.fault_messages import describe_fault
 from lanecheck.emulator.float_literals import FLOAT_DTYPES
 from lanecheck.emulator.hints import Hint, Place, hints_from, merged
-from lanecheck.emulator.launch import Argument, Launch
+from lanecheck.emulator.launch import IN_ORDER, Argument, Launch, Schedule
 from lanecheck.emulator.retarget import MAX_FRAME_BYTES, retarget
-from lanecheck.emulator.runtime_types import LaunchRecord, Outcome, Region, Traffic
+from lanecheck.emulator.runtime_types import LaunchRecord, Outcome, Region, Traffic, Visits
+from lanecheck.host_memory import address_space
 from lanecheck.implementations import Language
 from lanecheck.profiles import Profile
 
 _STACK_BYTES = 2 * MAX_FRAME_BYTES
-_MAP_NORESERVE = 0x4000  # Python names it only from 3.13
 _WIDEST_NUMBER_BYTES = 8
 _one_launch_at_a_time = threading.Lock()  # launches share the stacks
 
@@ -32,6 +32,8 @@ class Program:
         self._library = ctypes.CDLL(str(toolchain.build_library(kernel.ir)))
         regions = [-1 if site.origin is None else site.origin for site in kernel.sites]
         self._region_of_site = (ctypes.c_int32 * len(regions))(*regions)
+        is_atomic = [site.what in ("atomicrmw", "cmpxchg") for site in kernel.sites]
+        self._is_atomic = (ctypes.c_bool * len(is_atomic))(*is_atomic)
 
         others = kernel.variables.others
         table = (ctypes.c_uint64 * len(others)).in_dll(self._library, variables.ADDRESS_TABLE)
@@ -47,6 +49,7 @@ class Program:
         reachable: Sequence[torch.Tensor],
         confined: Collection[Place] = (),
         hints: list[Hint] | None = None,
+        schedule: Schedule = IN_ORDER,
     ) -> None:
         """`reachable` are tensors that the kernel may reach through pointers that it loads.
 
@@ -69,6 +72,9 @@ class Program:
         for site in self._places if confined else ():
             is_confined[site] = self._places[site] in confined
 
+        watched_bytes = sum(shared_sizes) if schedule.finds_races else 0
+        visits = (Visits * watched_bytes)()
+
         record = LaunchRecord(
             arguments=(ctypes.c_char_p * len(values))(*values),
             regions=(Region * len(regions))(*regions),
@@ -78,6 +84,9 @@ class Program:
             shared_count=len(shared),
             traffic=traffic,
             is_confined=is_confined,
+            visits=visits if watched_bytes else None,
+            is_atomic=self._is_atomic,
+            runs_backwards=schedule.backwards,
             stacks=ctypes.addressof(ctypes.c_char.from_buffer(stacks)),
             stack_bytes=_STACK_BYTES,
             waves=launch.waves,
@@ -111,11 +120,7 @@ class Program:
 
 @functools.cache
 def _stacks(count: int) -> mmap.mmap:
-    """Address space only: a page costs memory once a lane touches it."""
-    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE
-    stacks = mmap.mmap(-1, count * _STACK_BYTES, flags=flags)
-    stacks.madvise(mmap.MADV_NOHUGEPAGE)
-    return stacks
+    return address_space(count * _STACK_BYTES)
 
 
 def _pack(argument: Argument, type_name: str) -> bytes:

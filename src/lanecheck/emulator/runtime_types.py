@@ -14,6 +14,7 @@ class Outcome(enum.IntEnum):
     UNSUPPORTED = 5
     MISALIGNED = 6
     BAD_MASK = 7
+    RACE = 8
 
 
 class Region(ctypes.Structure):
@@ -27,6 +28,8 @@ class Fault(ctypes.Structure):
         ("mask", c_uint64),
         ("detail", c_char_p),
         ("site", c_int32),
+        ("other_site", c_int32),
+        ("other_wave", c_int32),
         ("is_write", c_int32),
         ("thread", c_int32),
         ("workgroup", c_uint32 * 3),
@@ -37,6 +40,16 @@ class Traffic(ctypes.Structure):
     _fields_ = (("strayed", c_uint64), ("sources", c_uint64), ("read_inactive", c_uint64))
 
 
+class Visits(ctypes.Structure):
+    _fields_ = (
+        ("interval", c_uint32),
+        ("writers", c_uint32),
+        ("readers", c_uint32),
+        ("write_site", c_int32),
+        ("read_site", c_int32),
+    )
+
+
 class LaunchRecord(ctypes.Structure):
     _fields_ = (
         ("arguments", POINTER(c_char_p)),
@@ -45,12 +58,15 @@ class LaunchRecord(ctypes.Structure):
         ("shared", POINTER(Region)),
         ("traffic", POINTER(Traffic)),
         ("is_confined", POINTER(c_bool)),
+        ("visits", POINTER(Visits)),
+        ("is_atomic", POINTER(c_bool)),
         ("stacks", c_void_p),
         ("stack_bytes", c_uint64),
         ("region_count", c_int32),
         ("shared_count", c_int32),
         ("waves", c_int32),
         ("wave_size", c_int32),
+        ("runs_backwards", c_int32),
         ("lanes_are_independent", c_int32),
         ("fp8_is_fnuz", c_int32),
         ("dot_flushes_subnormals", c_int32),

@@ -28,12 +28,30 @@ class Depth:
     covers_pairs: bool
     cases_per_variant: int
     builds_models: bool
+    # For the checks that take only some of the cases.
+    cases_per_tensor: int = 2
+    sampled_per_variant: int = 2
+    samples_configs: bool = True
 
 
 DEPTHS = {
     "quick": Depth(covers_pairs=False, cases_per_variant=8, builds_models=False),
-    "ci": Depth(covers_pairs=True, cases_per_variant=12, builds_models=True),
-    "nightly": Depth(covers_pairs=True, cases_per_variant=100, builds_models=True),
+    "ci": Depth(
+        covers_pairs=True,
+        cases_per_variant=12,
+        builds_models=True,
+        cases_per_tensor=6,
+        sampled_per_variant=4,
+        samples_configs=False,
+    ),
+    "nightly": Depth(
+        covers_pairs=True,
+        cases_per_variant=100,
+        builds_models=True,
+        cases_per_tensor=40,
+        sampled_per_variant=25,
+        samples_configs=False,
+    ),
 }
 
 

@@ -1,7 +1,7 @@
 """Calls an implementation: on the card, in the emulator, or only as far as the compiler."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,13 +11,24 @@ from torch.overrides import TorchFunctionMode
 
 from lanecheck import emulator
 from lanecheck.cpp.backend import launch_listeners
+from lanecheck.data import bits
 from lanecheck.emulator.hints import Hint, merged
+from lanecheck.emulator.launch import IN_ORDER
 from lanecheck.implementations import Language
 from lanecheck.op import RETURNED, Arguments, OnAnotherDevice, Outputs
 from lanecheck.targets import Evidence, Target
-from lanecheck.worker.guarded import Guarded
+from lanecheck.worker.autotuning import Tuning
+from lanecheck.worker.guarded import Guarded, Placed
 
-_UNINITIALISED = (torch.empty, torch.empty_like, torch.empty_strided, Tensor.new_empty)
+_UNINITIALISED = (
+    torch.empty,
+    torch.empty_like,
+    torch.empty_strided,
+    Tensor.new_empty,
+    Tensor.new_empty_strided,
+)
+_INTEGER_DTYPES = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+_INTEGER_POISON = -30_000  # no count, no index and no padding marker
 
 
 class ImplementationRaised(Exception):
@@ -30,7 +41,7 @@ class ImplementationRaised(Exception):
 @dataclass
 class Observation:
     arguments: Arguments
-    guarded: dict[str, Guarded]
+    guarded: dict[str, Placed]
     outputs: Outputs = field(default_factory=dict)
     launches: int = 0
     error: Exception | None = None
@@ -40,13 +51,18 @@ class Bench:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.is_hardware = target.evidence is Evidence.HARDWARE
+        self.device = "cuda" if self.is_hardware else "cpu"
+        self.may_be_broken = False  # after an illegal access, every later GPU call fails
+        self.reset()
+
+    def reset(self, confined: tuple[Hint, ...] = ()) -> None:
+        """Before each task."""
         self.launches = 0
         self.hints: list[Hint] = []
-        self.confined: tuple[Hint, ...] = ()
-        self.may_be_broken = False  # after an illegal access, every later GPU call fails
-
-    def reset(self, confined: tuple[Hint, ...]) -> None:
-        self.launches, self.hints, self.confined = 0, [], confined
+        self.confined = confined
+        self.schedule = IN_ORDER
+        self.tuning = Tuning()
+        self.only_builds = self.target.evidence is Evidence.COMPILED
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
@@ -54,13 +70,14 @@ class Bench:
         if self.is_hardware:
             yield from self._counting_real_launches()
             return
-        if self.target.evidence is Evidence.EMULATED:
+        if not self.only_builds:
             # The laxer language. Each Triton launch is checked again.
             stand_in = emulator.emulate(self.target.profile, Language.CPP)
         else:
             stand_in = emulator.compile_only(self.target.profile)
         with stand_in as device:
             device.confine(*self.confined)
+            device.schedule = self.schedule
             try:
                 yield
             finally:
@@ -81,23 +98,31 @@ class Bench:
             knobs.runtime.launch_enter_hook.remove(count)
             launch_listeners.remove(count)
 
-    def observe(self, function: Callable[..., Any], arguments: Arguments) -> Observation:
-        """One call on guarded copies of the arguments. An exception is part of what is seen."""
-        device = "cuda" if self.is_hardware else "cpu"
-        guarded = {
-            name: Guarded(value, device)
-            for name, value in arguments.items()
-            if isinstance(value, Tensor)
-        }
-        placed = {name: self._elsewhere(value) for name, value in arguments.items()}
-        placed |= {name: copy.tensor for name, copy in guarded.items()}
+    def observe(
+        self,
+        function: Callable[..., Any],
+        arguments: Arguments,
+        placed: Mapping[str, Placed] | None = None,
+        relocate: Callable[[Tensor], Tensor] | None = None,
+    ) -> Observation:
+        """One call on guarded copies of the arguments. An exception is part of what is seen.
+
+        `placed` are arguments that the caller has put on the device. `relocate` gives another home
+        to each buffer that the implementation allocates.
+        """
+        guarded = dict(placed or {})
+        for name, value in arguments.items():
+            if isinstance(value, Tensor) and name not in guarded:
+                guarded[name] = Guarded(value, self.device)
+        given = {name: self._elsewhere(value) for name, value in arguments.items()}
+        given |= {name: copy.tensor for name, copy in guarded.items()}
 
         seen = Observation(arguments, guarded)
         launches_before = self.launches
         with self.active():
             try:
-                with _PoisonedAllocations():
-                    returned = function(**placed)
+                with self.tuning.in_force(self.is_hardware), _PoisonedAllocations(relocate):
+                    returned = function(**given)
                 if self.is_hardware:
                     torch.cuda.synchronize()
             except Exception as error:
@@ -121,10 +146,20 @@ class Bench:
 class _PoisonedAllocations(TorchFunctionMode):
     """Or an output that is never written could still hold the last call's right answer."""
 
+    def __init__(self, relocate: Callable[[Tensor], Tensor] | None) -> None:
+        super().__init__()
+        self._relocate = relocate
+
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
         result = func(*args, **(kwargs or {}))
-        if func in _UNINITIALISED and result.is_floating_point():
+        if func not in _UNINITIALISED or result.is_meta:
+            return result
+        if self._relocate is not None:
+            result = self._relocate(result)
+        if result.is_floating_point():
             result.fill_(torch.nan)
+        elif result.dtype in _INTEGER_DTYPES:
+            bits(result).fill_(_INTEGER_POISON if result.element_size() > 1 else 0xFF)
         return result

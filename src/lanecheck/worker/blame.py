@@ -4,9 +4,13 @@ import re
 import signal
 import traceback
 
+import torch
+
 from lanecheck import cpp, emulator
 from lanecheck.cpp.errors import MissingLibrary
 from lanecheck.verdict import Failure, Reason, Status, Verdict
+from lanecheck.worker.autotuning import UnknownAutotuner
+from lanecheck.worker.virtual_memory import NoVirtualMemory
 
 _MAX_LINES = 4
 _MAX_LINE_LENGTH = 300
@@ -25,6 +29,8 @@ def blame_exception(error: Exception, output: str) -> Verdict:
     if isinstance(error, emulator.Unsupported):
         message = f"the emulator cannot run {error}"
         return Verdict(Status.UNSUPPORTED, message=message, is_emulator_limit=True)
+    if isinstance(error, UnknownAutotuner | NoVirtualMemory):
+        return Verdict(Status.UNSUPPORTED, message=str(error))
     if isinstance(error, NotImplementedError):
         return Verdict(Status.UNSUPPORTED, message=f"the implementation declines: {error}")
 
@@ -37,8 +43,8 @@ def blame_exception(error: Exception, output: str) -> Verdict:
     elif isinstance(error, OutOfResources):
         reason = Reason.RESOURCES
         message = f"needs {error.required:,} of {error.name}, and the card has {error.limit:,}"
-    elif isinstance(error, cpp.LaunchError):
-        reason, message = Reason.RESOURCES, str(error)
+    elif isinstance(error, cpp.LaunchError | torch.OutOfMemoryError):
+        reason, message = Reason.RESOURCES, _shorten(str(error))
     elif isinstance(error, cpp.CompileError):
         reason, message = Reason.COMPILE, _shorten("\n".join(error.complaints()) or str(error))
     elif isinstance(error, CompilationError):
@@ -57,6 +63,8 @@ def blame_death(exit_code: int, output: str) -> Verdict:
     death = f"exited with status {exit_code}"
     if exit_code < 0:
         death = f"was killed by signal {-exit_code} ({signal.strsignal(-exit_code)})"
+    if exit_code == -signal.SIGKILL:
+        death += ", as happens when the machine runs out of memory"
     if _COMPILING_FRAME.search(output):
         reason, message = Reason.COMPILE, f"the compiler {death}"
     elif access := _BAD_GPU_ACCESS.search(output):

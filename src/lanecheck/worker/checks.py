@@ -3,45 +3,15 @@
 A check raises Failure, or returns the largest share of an error bound that was used.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
 
-import torch
-
-from lanecheck.implementations import Implementation
-from lanecheck.op import Arguments, Expected, Op, Outputs
-from lanecheck.verdict import Failure, Reason, Task
-from lanecheck.worker.bench import Bench, ImplementationRaised, Observation
+from lanecheck.op import Arguments, Outputs
+from lanecheck.verdict import Failure, Reason
+from lanecheck.worker import address_checks, graph_check, independence_checks, tuning_checks
+from lanecheck.worker.bench import ImplementationRaised
 from lanecheck.worker.judge import compare, judge_memory, judge_values
-
-
-@dataclass
-class Trial:
-    task: Task
-    op: Op[Any]
-    function: Callable[..., Any]
-    bench: Bench
-    implementations: Mapping[str, Implementation] = field(default_factory=dict)  # by op
-
-    @cached_property
-    def arguments(self) -> Arguments:
-        return self.op.arguments(self.task.case)
-
-    @cached_property
-    def expectations(self) -> Sequence[Expected]:
-        return self.op.expect(self.task.case, self.arguments, self.bench.target.profile)
-
-    def call(self, arguments: Arguments) -> Observation:
-        seen = self.bench.observe(self.function, arguments)
-        if seen.error is not None:
-            raise ImplementationRaised(seen.error)
-        return seen
-
-    def judge(self, seen: Observation) -> float:
-        judge_memory(self.expectations, seen)
-        return judge_values(self.expectations, seen)
+from lanecheck.worker.trial import Trial
 
 
 def build(trial: Trial) -> float:
@@ -71,40 +41,17 @@ def split(trial: Trial) -> float:
     whole = trial.call(trial.arguments)
     judge_values(trial.expectations, whole)  # a wrong run is no yardstick
     pieces = trial.op.split(trial.task.case, trial.arguments, lambda part: trial.call(part).outputs)
-
-    shares = []
-    by_name = {expected.name: expected for expected in trial.expectations}
-    for name, got in pieces.items():
-        expected = by_name[name]
-        # Each run may be a whole bound away from the truth.
-        bound = None if trial.op.split_is_exact or expected.bound is None else 2 * expected.bound
-        try:
-            shares.append(compare(replace(expected, value=whole.outputs[name], bound=bound), got))
-        except Failure as failure:
-            message = f"the split run differs from the whole run in {failure}"
-            raise Failure(failure.reason, message) from None
-    return max(shares)
+    trial.circumstance = "the split run differs from the whole run"
+    return trial.hold_alike(whole.outputs, pieces, is_exact=trial.op.split_is_exact)
 
 
-def graph(trial: Trial) -> float:
-    """The call can be captured in a graph, whose replay gives the right result."""
-    trial.call(trial.arguments)  # compiling cannot be captured
-
-    def capture_and_replay(**arguments: Any) -> Any:
-        captured = torch.cuda.CUDAGraph()
-        try:
-            with torch.cuda.graph(captured):
-                returned = trial.function(**arguments)
-        except RuntimeError as error:
-            trial.bench.may_be_broken = True
-            cause = str(error.__context__ or error).splitlines()[0]
-            message = f"cannot be captured in a graph; does it wait for the device? {cause}"
-            raise Failure(Reason.CONTRACT, message) from error
-        captured.replay()
-        torch.cuda.synchronize()
-        return returned
-
-    return trial.judge(replace(trial, function=capture_and_replay).call(trial.arguments))
+def grid(trial: Trial) -> float:
+    """More than 65,535 small pieces of work can be launched. Only a card runs them."""
+    if trial.bench.is_hardware:
+        return values_and_memory(trial)
+    trial.bench.only_builds = True
+    trial.notes.append("held against the card's limits, and not run")
+    return build(trial)
 
 
 def refusal(trial: Trial) -> float:
@@ -135,7 +82,8 @@ def scenario(trial: Trial) -> float:
         return replace(trial, function=trial.implementations[op].function).call(arguments).outputs
 
     assert trial.task.subject is not None
-    comparisons = trial.op.scenarios[trial.task.subject].play(trial.task.case, call_op)
+    play = trial.op.scenarios[trial.task.subject].play
+    comparisons = play(trial.task.case, call_op, trial.bench.target.profile)
     return max(compare(expected, got) for expected, got in comparisons)
 
 
@@ -144,7 +92,15 @@ CHECKS: dict[str, Callable[[Trial], float]] = {
     "values": values,
     "memory": memory,
     "split": split,
-    "graph": graph,
+    "views": address_checks.views,
+    "offsets": address_checks.offsets,
+    "neighbours": independence_checks.neighbours,
+    "repeats": independence_checks.repeats,
+    "configs": tuning_checks.configs,
+    "cold": tuning_checks.cold,
+    "pages": address_checks.pages,
+    "graph": graph_check.graph,
+    "grid": grid,
     "refusal": refusal,
     "pinned": values_and_memory,
     "scenario": scenario,

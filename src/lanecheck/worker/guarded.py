@@ -1,5 +1,8 @@
 """Puts an argument on the device between two guard bands, and tells what a call changed."""
 
+from collections.abc import Callable
+from typing import Protocol, Self
+
 import torch
 from torch import Tensor
 
@@ -10,54 +13,91 @@ _MIN_GUARD_BYTES = 4096
 _ALIGNMENT = 512  # what torch's GPU allocator gives
 
 
+class Placed(Protocol):
+    """An argument, as the implementation gets it."""
+
+    tensor: Tensor
+
+    def read_back(self) -> Tensor: ...
+
+    def stray_change(self, may_change: Tensor | None, axes: tuple[str, ...] | None) -> str | None:
+        """Describes what changed outside the elements that may, if anything did."""
+
+
 class Guarded:
     """The whole storage of a host tensor, so that a view keeps the poison around it."""
 
-    def __init__(self, host: Tensor, device: str) -> None:
+    def __init__(
+        self,
+        host: Tensor,
+        device: str,
+        bands: tuple[int, int] | None = None,  # the bytes before it and after it
+        allocate: Callable[[int], Tensor] | None = None,
+    ) -> None:
+        self._bands = bands or (usual_band(host), usual_band(host))
+        size = sum(self._bands) + host.untyped_storage().nbytes()
+        if allocate is None:
+            self._on_device = torch.empty(size, dtype=torch.uint8, device=device)
+        else:
+            self._on_device = allocate(size)
+        self.refill(host)
+        self.tensor = self._view_in(self._on_device)
+
+    def refill(self, host: Tensor) -> Self:
+        """With other values in the same layout, at the same address."""
         self._host = host
         payload = torch.empty(0, dtype=torch.uint8).set_(host.untyped_storage())
-        # At least one row, so that all of slot -1 lies inside it.
-        row_bytes = max(host.stride(), default=0) * host.element_size()
-        self._guard = max(_MIN_GUARD_BYTES, -(-row_bytes // _ALIGNMENT) * _ALIGNMENT)
-        band = torch.full((self._guard,), _GUARD_BYTE, dtype=torch.uint8)
-        self._before = torch.cat([band, payload, band])
-        self._on_device = self._before.to(device, copy=True)
-        self.tensor = self._view_in(self._on_device)
+        before, after = (torch.full((n,), _GUARD_BYTE, dtype=torch.uint8) for n in self._bands)
+        self._before = torch.cat([before, payload, after])
+        self._on_device.copy_(self._before)
+        return self
 
     def read_back(self) -> Tensor:
         return self._view_in(self._on_device.to("cpu", copy=True))
 
     def stray_change(self, may_change: Tensor | None, axes: tuple[str, ...] | None) -> str | None:
-        """Describes what changed outside the elements that may, if anything did."""
         after = self._on_device.to("cpu", copy=True)
         if may_change is not None:
             bits(self._view_in(after))[may_change] = bits(self._host)[may_change]
         if torch.equal(after, self._before):
             return None
 
-        changed = bits(self._view_in(after)) != bits(self._host)
-        if changed.any():
-            first = tuple(changed.nonzero()[0].tolist())
-            old, new = self._host[first].item(), self._view_in(after)[first].item()
-            return (
-                f"changed {int(changed.sum()):,} of the elements that must not change, first at"
-                f" {position(first, axes)}, where {_show(old)} became {_show(new, other=old)}"
-            )
+        if change := changed_elements(self._host, self._view_in(after), axes):
+            return change
+        before_bytes, after_bytes = self._bands
         byte = int((after != self._before).nonzero()[0])
-        element = (byte - self._guard) // self._host.element_size() - self._host.storage_offset()
-        if byte < self._guard:
+        element = (byte - before_bytes) // self._host.element_size() - self._host.storage_offset()
+        if byte < before_bytes:
             return f"the guard band before it was written, at element {element}"
-        if byte >= len(after) - self._guard:
+        if byte >= len(after) - after_bytes:
             return f"the guard band after it was written, at element {element}"
         return f"memory beside the view's rows was written, at element {element}"
 
     def _view_in(self, buffer: Tensor) -> Tensor:
         # A storage of its own, without the bands, is what the emulator checks accesses against.
-        storage = buffer.untyped_storage()[self._guard : len(buffer) - self._guard]
+        storage = buffer.untyped_storage()[self._bands[0] : len(buffer) - self._bands[1]]
         view = torch.empty(0, dtype=self._host.dtype, device=buffer.device)
         return view.set_(
             storage, self._host.storage_offset(), self._host.shape, self._host.stride()
         )
+
+
+def usual_band(host: Tensor) -> int:
+    """At least one row, so that all of slot -1 lies inside it."""
+    row_bytes = max(host.stride(), default=0) * host.element_size()
+    return max(_MIN_GUARD_BYTES, -(-row_bytes // _ALIGNMENT) * _ALIGNMENT)
+
+
+def changed_elements(before: Tensor, after: Tensor, axes: tuple[str, ...] | None) -> str | None:
+    changed = bits(after) != bits(before)
+    if not changed.any():
+        return None
+    first = tuple(changed.nonzero()[0].tolist())
+    old, new = before[first].item(), after[first].item()
+    return (
+        f"changed {int(changed.sum()):,} of the elements that must not change, first at"
+        f" {position(first, axes)}, where {_show(old)} became {_show(new, other=old)}"
+    )
 
 
 def position(index: tuple[int, ...], axes: tuple[str, ...] | None) -> str:

@@ -1,6 +1,8 @@
 """The parent's side of a worker. A crash or a hang costs that case, and a new worker follows."""
 
+import contextlib
 import os
+import signal
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -83,6 +85,9 @@ class _Running:
         return Verdict(Status.FAIL, Reason.TIMEOUT, message, log=self._output())
 
     def end(self) -> None:
+        assert self._process.pid is not None
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)  # with any compiler that it has started
         self._process.kill()
         self._process.join()
         self._connection.close()

@@ -31,6 +31,8 @@ def judge_memory(expectations: Sequence[Expected], seen: Observation) -> None:
         may_change = axes = None
         if expected := by_name.get(name):
             may_change, axes = _written(expected), expected.axes
+            if expected.unspecified is not None:
+                may_change = may_change | expected.unspecified
             if expected.filler is not None:
                 may_change = may_change | (seen.outputs[name] == expected.filler)
         if change := guarded.stray_change(may_change, axes):

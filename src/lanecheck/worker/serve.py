@@ -21,7 +21,8 @@ from lanecheck.targets import Evidence, Target
 from lanecheck.verdict import Failure, Status, Task, Verdict
 from lanecheck.worker.bench import Bench, ImplementationRaised
 from lanecheck.worker.blame import blame_exception, summary
-from lanecheck.worker.checks import CHECKS, Trial
+from lanecheck.worker.checks import CHECKS
+from lanecheck.worker.trial import Trial
 
 # References are many small ops, and other workers want the cores too.
 _TORCH_THREADS = 1
@@ -76,7 +77,7 @@ def _settle_in(target: Target, log: Path, environment: dict[str, str]) -> None:
     os.dup2(descriptor, 1)
     os.dup2(descriptor, 2)
     faulthandler.enable()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when we end
+    os.setpgid(0, 0)  # Ctrl-C then goes to the parent alone, which decides when we end
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
@@ -84,7 +85,7 @@ def _end_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
-    os._exit(1)
+    os.killpg(0, signal.SIGKILL)
 
 
 def _judge(
@@ -93,20 +94,24 @@ def _judge(
     implementation = implementations[task.op]
     if need := task.case.undeclared_need(implementation.traits):
         return Verdict(Status.UNSUPPORTED, message=f"the implementation does not declare {need}")
+    trial = Trial(task, find_op(task.op), implementation.function, bench, implementations)
     try:
-        trial = Trial(task, find_op(task.op), implementation.function, bench, implementations)
         share = CHECKS[task.check](trial)
     except Failure as failure:
-        return Verdict(Status.FAIL, failure.reason, str(failure))
+        return Verdict(Status.FAIL, failure.reason, trial.situated(str(failure)))
     except ImplementationRaised as raised:
         sys.stdout.flush()
         output = log.read_text(errors="replace")
         full_log = output + "".join(traceback.format_exception(raised.error))
-        return replace(blame_exception(raised.error, output), log=full_log)
+        verdict = blame_exception(raised.error, output)
+        return replace(verdict, message=trial.situated(verdict.message), log=full_log)
+    except torch.OutOfMemoryError:
+        size = torch.cuda.get_device_properties(0).total_memory / 2**30
+        return Verdict(Status.ERROR, message=f"the case does not fit the card's {size:.0f} GiB")
     except Exception as error:
         bench.may_be_broken = True
         return Verdict(Status.ERROR, message=_plainly(error), log=traceback.format_exc())
-    return Verdict(Status.PASS, bound_share=share)
+    return Verdict(Status.PASS, bound_share=share, notes=tuple(trial.notes))
 
 
 def _plainly(error: Exception) -> str:

@@ -8,15 +8,7 @@ static const uint32_t SHARED_WINDOW = 1 << 22;
 // The offset by which Triton turns a lane of a buffer instruction off.
 static const uint32_t MASKED_OFFSET = 0x80000000;
 
-typedef enum { READ, WRITE } Direction;
-
-typedef struct {
-    uint64_t address, bytes;
-    Direction direction;
-    int32_t site, thread;
-} Access;
-
-_Noreturn static void reject(Outcome outcome, Access access) {
+void reject(Outcome outcome, Access access) {
     launch->fault.address = access.address;
     launch->fault.bytes = access.bytes;
     launch->fault.is_write = access.direction == WRITE;
@@ -57,6 +49,8 @@ static void *checked_shared(Access access) {
     void *address = in_shared(access);
     if (!address && access.bytes > 0)
         reject(SHARED_OUT_OF_BOUNDS, access);
+    if (address && launch->visits && !launch->is_atomic[access.site])
+        watch_shared_access(access, (uint32_t)access.address / SHARED_WINDOW, address);
     return address;
 }
 

@@ -21,12 +21,13 @@ typedef enum {
     UNSUPPORTED,
     MISALIGNED,
     BAD_MASK,
+    RACE,
 } Outcome;
 
 typedef struct {
     uint64_t address, bytes, mask;
     const char *detail;
-    int32_t site, is_write, thread;
+    int32_t site, other_site, other_wave, is_write, thread;
     uint32_t workgroup[3];
 } Fault;
 
@@ -37,6 +38,12 @@ typedef struct {
     uint64_t read_inactive;
 } Traffic;
 
+// Which waves have been at one byte of shared memory in this interval between two barriers.
+typedef struct {
+    uint32_t interval, writers, readers;
+    int32_t write_site, read_site;
+} Visits;
+
 typedef struct {
     const void *const *arguments;
     const Region *regions;         // one per argument, then any others that the kernel may reach
@@ -44,9 +51,11 @@ typedef struct {
     const Region *shared;          // the dynamic shared memory, then each shared variable
     Traffic *traffic;              // by site
     const bool *is_confined;       // by site: treat each half of the wave as a wave of its own
+    Visits *visits;                // for each byte of each of `shared`, or NULL to find no races
+    const bool *is_atomic;         // by site
     uint8_t *stacks;
     uint64_t stack_bytes;
-    int32_t region_count, shared_count, waves, wave_size;
+    int32_t region_count, shared_count, waves, wave_size, runs_backwards;
     int32_t lanes_are_independent, fp8_is_fnuz, dot_flushes_subnormals;
     uint32_t grid[3], block[3];
     Fault fault;
@@ -141,6 +150,21 @@ _Noreturn void stop_for_mask(const Call *call, uint64_t mask, const char *detail
 
 void choose_in_lockstep(const Wave *waiting, Wave *chosen);
 void choose_independently(const Wave *waiting, Wave *chosen);
+
+// ---- Accesses (memory.c), and races among them (races.c) ----
+
+typedef enum { READ, WRITE } Direction;
+
+typedef struct {
+    uint64_t address, bytes;
+    Direction direction;
+    int32_t site, thread;
+} Access;
+
+_Noreturn void reject(Outcome outcome, Access access);
+void watch_shared_access(Access access, int window, uint8_t *on_host);
+void begin_interval(void);
+void forget_races(void);
 
 // ---- Mode register (formats.c) ----
 

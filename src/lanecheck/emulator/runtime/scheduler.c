@@ -154,6 +154,10 @@ static bool run_wave(Lane *wave_lanes) {
     return true;
 }
 
+static uint64_t in_turn(uint64_t turn, uint64_t count) {
+    return launch->runs_backwards ? count - 1 - turn : turn;
+}
+
 static void run_workgroup(void) {
     for (int i = 0; i < launch->shared_count; i++) {
         Region shared = launch->shared[i];
@@ -169,16 +173,23 @@ static void run_workgroup(void) {
     bool any_at_barrier;
     do {
         any_at_barrier = false;
-        for (int wave = 0; wave < launch->waves; wave++)
-            any_at_barrier |= run_wave(&lanes[wave * launch->wave_size]);
+        for (int turn = 0; turn < launch->waves; turn++)
+            any_at_barrier |= run_wave(&lanes[in_turn(turn, launch->waves) * launch->wave_size]);
+        begin_interval();
     } while (any_at_barrier);
 }
 
 static void scheduler_main(void) {
-    for (workgroup[2] = 0; workgroup[2] < launch->grid[2]; workgroup[2]++)
-        for (workgroup[1] = 0; workgroup[1] < launch->grid[1]; workgroup[1]++)
-            for (workgroup[0] = 0; workgroup[0] < launch->grid[0]; workgroup[0]++)
-                run_workgroup();
+    forget_races();
+    uint64_t count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    for (uint64_t turn = 0; turn < count; turn++) {
+        uint64_t number = in_turn(turn, count);
+        for (int axis = 0; axis < 3; axis++) {
+            workgroup[axis] = number % launch->grid[axis];
+            number /= launch->grid[axis];
+        }
+        run_workgroup();
+    }
     return_to_caller(FINISHED);
 }
 

@@ -1,0 +1,166 @@
+"""The same values at other addresses: as views, at large offsets, and against unmapped pages."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from lanecheck import layouts
+from lanecheck.op import Arguments
+from lanecheck.verdict import Failure
+from lanecheck.worker import far_apart
+from lanecheck.worker.bench import ImplementationRaised
+from lanecheck.worker.far_apart import FarApart, Reach
+from lanecheck.worker.guarded import Guarded, usual_band
+from lanecheck.worker.trial import Trial
+from lanecheck.worker.virtual_memory import CardMemory, HostMemory, NoVirtualMemory
+
+_VIEWS = {"a slice of a larger tensor": layouts.as_slice, "transposed": layouts.as_transposed}
+_VECTOR_BYTES = 16  # a compiler builds one kernel for a base aligned to this, and one for others
+_SIXTEEN_BITS = 2**16
+
+
+# ---- Views ----
+
+
+def views(trial: Trial) -> float:
+    """Each tensor may be any view that the contract allows."""
+    shares = [trial.judge(trial.call(trial.arguments))]
+    for description, lay_out in _VIEWS.items():
+        changed = {
+            name: lay_out(tensor, trial.op.layout_of(name), number)
+            for number, (name, tensor) in enumerate(trial.tensors.items())
+        }
+        try:
+            shares.append(_with_views(trial, changed, f"every tensor as {description}"))
+        except (Failure, ImplementationRaised):
+            for_all = trial.circumstance
+            for name, view in changed.items() if not trial.bench.may_be_broken else ():
+                _with_views(
+                    trial, {name: view}, f"{name} as {description}, strides {view.stride()}"
+                )
+            trial.circumstance = for_all
+            raise
+    return max(shares)
+
+
+def _with_views(trial: Trial, changed: Arguments, description: str) -> float:
+    trial.circumstance = f"with {description}"
+    return trial.judge(trial.call(trial.arguments | changed))
+
+
+# ---- Large offsets ----
+
+
+def offsets(trial: Trial) -> float:
+    """One axis at a time reaches offsets that do not fit 32 bits."""
+    shares = [trial.judge(trial.call(trial.arguments))]  # any tuning happens here
+    try:
+        memory = CardMemory() if trial.bench.is_hardware else HostMemory()
+    except NoVirtualMemory as lack:
+        raise ImplementationRaised(lack) from None
+    turn = trial.task.case.seed
+    for name, host in trial.tensors.items():
+        for axis in trial.op.layout_of(name).stretchable_axes(host):
+            # The farthest shows nearly every fault, so the others only take turns.
+            turn += 1
+            for reach in (far_apart.FARTHEST, far_apart.NEARER[turn % len(far_apart.NEARER)]):
+                shares.append(_stretched(trial, memory, name, axis, reach))
+    for name in trial.op.pools:
+        if (pool := trial.tensors.get(name)) is not None and _is_indexed(trial, name):
+            reaches = (*far_apart.NEARER, far_apart.FARTHEST)
+            firsts = [far_apart.first_slot(pool, reach) for reach in reaches]
+            for first in (_SIXTEEN_BITS - len(pool) // 2, *firsts):
+                shares.append(_renumbered(trial, memory, name, first))
+    return max(shares)
+
+
+@contextlib.contextmanager
+def _released(trial: Trial, memory: HostMemory | CardMemory) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        if not trial.bench.may_be_broken:  # or the worker is about to end
+            memory.release()
+
+
+def _stretched(
+    trial: Trial, memory: HostMemory | CardMemory, name: str, axis: int, reach: Reach
+) -> float:
+    stride = far_apart.stretched_stride(trial.tensors[name], axis, reach)
+    trial.circumstance = f"with axis {axis} of {name} reaching {reach}, at stride {stride:,}"
+    with _released(trial, memory):
+        placed = FarApart(trial.tensors[name], memory, axis, stride)
+        return trial.judge(trial.call(trial.arguments, {name: placed}))
+
+
+def _is_indexed(trial: Trial, pool: str) -> bool:
+    return any(name in trial.tensors for name in trial.op.pools[pool].indices)
+
+
+def _renumbered(trial: Trial, memory: HostMemory | CardMemory, name: str, first: int) -> float:
+    """The pool's slots become the last of a far longer pool."""
+    pool, host = trial.op.pools[name], trial.tensors[name]
+    marker = trial.arguments[pool.padding_keyword] if pool.padding_keyword else -1
+    tables = {key: trial.tensors[key] for key in pool.indices if key in trial.tensors}
+    moved = {key: torch.where(old == marker, old, old + first) for key, old in tables.items()}
+    trial.circumstance = (
+        f"with the slots of {name} numbered from {first:,}, which is element"
+        f" {first * host.stride(0):,}"
+    )
+    with _released(trial, memory):
+        placed = FarApart(host, memory, axis=0, stride=host.stride(0), skipped=first)
+        return trial.judge(trial.call(trial.arguments | moved, {name: placed}))
+
+
+# ---- Guard pages ----
+
+
+def pages(trial: Trial) -> float:
+    """No access strays one element past either end of a tensor. torch's allocator hides that."""
+    share = trial.judge(trial.call(trial.arguments))
+    try:
+        memory = CardMemory()
+    except NoVirtualMemory as lack:
+        trial.notes.append(f"guard bands only, which do not show a stray read: {lack}")
+        return share
+    # A tensor that ends at a page is aligned only if its size is. To have just two kernels built,
+    # all bases are aligned in one run, and none in the other.
+    for at_end, is_aligned in ((False, True), (True, True), (True, False)):
+        trial.circumstance = f"with an unmapped page {'after' if at_end else 'before'} each tensor"
+        with _released(trial, memory):
+            placed = {
+                name: _against_a_page(trial, name, memory, at_end, is_aligned)
+                for name in trial.tensors
+            }
+            relocate = functools.partial(_relocated, memory, at_end)
+            trial.judge(trial.call(trial.arguments, placed, relocate))
+    return share
+
+
+def _slack(size: int, least_step: int, is_aligned: bool) -> int:
+    """The bytes between a tensor's end and the page."""
+    if is_aligned:
+        return -size % _VECTOR_BYTES
+    return least_step if size % _VECTOR_BYTES == 0 else 0
+
+
+def _against_a_page(
+    trial: Trial, name: str, memory: CardMemory, at_end: bool, is_aligned: bool
+) -> Guarded:
+    host = trial.tensors[name]
+    least_step = trial.op.layout_of(name).step(host) * host.element_size()
+    slack = _slack(host.untyped_storage().nbytes(), least_step, is_aligned)
+    bands = (usual_band(host), slack) if at_end else (0, usual_band(host))
+    return Guarded(host, "cuda", bands, functools.partial(memory.fenced, at_end=at_end))
+
+
+def _relocated(memory: CardMemory, at_end: bool, fresh: Tensor) -> Tensor:
+    """It stays aligned, as an implementation may expect of its own buffers."""
+    size = fresh.untyped_storage().nbytes()
+    if not fresh.is_cuda or size == 0:
+        return fresh
+    buffer = memory.fenced(size + -size % _VECTOR_BYTES, at_end)
+    return fresh.new_empty(0).set_(buffer.untyped_storage(), 0, fresh.shape, fresh.stride())

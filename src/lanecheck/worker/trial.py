@@ -1,0 +1,81 @@
+"""One case in the hands of one check."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from torch import Tensor
+
+from lanecheck.implementations import Implementation
+from lanecheck.op import Arguments, Expected, Op, Outputs
+from lanecheck.verdict import Task
+from lanecheck.worker.bench import Bench, ImplementationRaised, Observation
+from lanecheck.worker.guarded import Placed
+from lanecheck.worker.judge import compare, judge_memory, judge_values
+
+
+@dataclass
+class Trial:
+    task: Task
+    op: Op[Any]
+    function: Callable[..., Any]
+    bench: Bench
+    implementations: Mapping[str, Implementation] = field(default_factory=dict)  # by op
+    circumstance: str = ""  # what is being tried, to head the message of a failure
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def arguments(self) -> Arguments:
+        return self.op.arguments(self.task.case)
+
+    @cached_property
+    def tensors(self) -> dict[str, Tensor]:
+        return {name: value for name, value in self.arguments.items() if isinstance(value, Tensor)}
+
+    @cached_property
+    def expectations(self) -> Sequence[Expected]:
+        return self.op.expect(self.task.case, self.arguments, self.bench.target.profile)
+
+    @property
+    def is_deterministic(self) -> bool:
+        return self.implementations[self.op.name].traits.deterministic
+
+    def situated(self, message: str) -> str:
+        return f"{self.circumstance}:\n{message}" if self.circumstance else message
+
+    def call(
+        self,
+        arguments: Arguments,
+        placed: Mapping[str, Placed] | None = None,
+        relocate: Callable[[Tensor], Tensor] | None = None,
+    ) -> Observation:
+        seen = self.bench.observe(self.function, arguments, placed, relocate)
+        if seen.error is not None:
+            raise ImplementationRaised(seen.error)
+        return seen
+
+    def judge(self, seen: Observation) -> float:
+        judge_memory(self.expectations, seen)
+        return judge_values(self.expectations, seen)
+
+    def hold_alike(
+        self,
+        first: Outputs,
+        second: Outputs,
+        is_exact: bool,
+        only: Mapping[str, Tensor] | None = None,  # the elements to compare, by output
+    ) -> float:
+        """Two runs agree in the outputs that the second has."""
+        shares = []
+        for expected in self.expectations:
+            if expected.name not in second:
+                continue
+            # Each run may be a whole bound away from the truth.
+            bound = None if is_exact or expected.bound is None else 2 * expected.bound
+            written = expected.written
+            if only is not None:
+                written = only[expected.name] if written is None else written & only[expected.name]
+            alike = replace(expected, value=first[expected.name], bound=bound, written=written)
+            shares.append(compare(alike, second[expected.name]))
+        return max(shares, default=0.0)

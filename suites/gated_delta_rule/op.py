@@ -1,0 +1,24 @@
+from lanecheck.op import Op
+from lanecheck.suites import slot_tables
+from lanecheck.suites.gated_delta_rule import contract, inputs, strategy
+from lanecheck.suites.gated_delta_rule.case import DeltaRuleCase
+
+OP = Op(
+    name="gated_delta_rule",
+    case_type=DeltaRuleCase,
+    axes=strategy.AXES,
+    variants=strategy.VARIANTS,
+    strategy=strategy.cases,
+    situations=strategy.situations,
+    pinned=strategy.PINNED,
+    models=strategy.MODELS,
+    large_grids=strategy.LARGE_GRIDS,
+    replays=slot_tables.replays,
+    arguments=inputs.arguments,
+    expect=contract.expect,
+    refusals=contract.REFUSALS,
+    scenarios=contract.SCENARIOS,
+    layouts=contract.LAYOUTS,
+    pools=contract.POOLS,
+    owners=contract.owners,
+)
