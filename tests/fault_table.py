@@ -313,7 +313,7 @@ ON_A_CARD = {
     "lengths_frozen_at_capture": in_triton(
         MQA,
         "graph",
-        "mismatch",
+        "memory",
         "    rows = requests * next_n\n    if split_kv",
         "    if not torch.cuda.is_current_stream_capturing():\n"
         "        _native_fp8.plan = context_lens.clone()\n"

@@ -1,4 +1,4 @@
-"""Runs lanecheck as a user does, in a process of its own; or asks one question, which is quicker."""
+"""Runs lanecheck as a user does, in a process of its own. `answer` is a quicker way."""
 
 import json
 import os
