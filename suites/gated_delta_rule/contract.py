@@ -60,7 +60,7 @@ def expect(case: DeltaRuleCase, arguments: Arguments, profile: Profile) -> list[
 
 
 def _errors(case: DeltaRuleCase, fp32: Arguments, pool: Tensor) -> tuple[Tensor, Tensor]:
-    """Of each row of the state as a length, which a step never enlarges. See docs/checks.md."""
+    """Of each row of the state as a length, which a step never enlarges. See docs/bounds.md."""
     v, g, beta = fp32["v"], fp32["g"], fp32["beta"]
     q, k = (prepared(fp32[name], case.value_heads, case.normalise) for name in ("q", "k"))
     in_a_sum = rounding.sum_roundoff(case.key_size)

@@ -1,4 +1,4 @@
-"""How far a right scan may be from the reference. docs/checks.md has the derivation."""
+"""How far a right scan may be from the reference. docs/bounds.md has the derivation."""
 
 import itertools
 import math

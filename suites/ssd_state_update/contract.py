@@ -68,7 +68,7 @@ def _as_fp32_with_heads(case: StateUpdateCase, arguments: Arguments) -> Argument
 
 
 def _errors(case: StateUpdateCase, fp32: Arguments) -> tuple[Tensor, Tensor]:
-    """The worst case, carried from token to token. docs/checks.md has the derivation."""
+    """The worst case, carried from token to token. docs/bounds.md has the derivation."""
     x, A, z = fp32["x"], fp32["A"], fp32["z"]
     step = ssd.step_sizes(fp32["dt"], fp32["dt_bias"], case.softplus, (-math.inf, math.inf))
     step_error = _U * (fp32["dt"].abs() + fp32["dt_bias"].abs() + 2 * case.softplus)
