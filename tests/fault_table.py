@@ -305,8 +305,15 @@ KINDS = {
     },
 }
 
-# Only a card captures graphs.
+# Only a card captures graphs, or has the speed for a large workspace.
 ON_A_CARD = {
+    "workspace_offset_in_32_bits": in_triton(
+        SCAN,
+        "workspace:many_chunks",
+        "memory",
+        "tl.cast(chunk, tl.int64) * HEADS + head",
+        "chunk * HEADS + head.to(tl.int32)",
+    ),
     "waits_for_the_device": Fault(
         PREFILL, "graph", "contract", planted.WAITS_FOR_THE_DEVICE, words="cannot be captured"
     ),

@@ -61,7 +61,7 @@ class Mutant:
         """Copies the kernels with this edit, and returns the file to give to --impl."""
         shutil.copytree(KERNELS, folder, dirs_exist_ok=True)
         (folder / self.file).write_text(self.source())
-        modules = ("turbo_kv", "convrot") if self.is_cpp else (self.file.removesuffix(".py"),)
+        modules = sorted(path.stem for path in KERNELS.glob("[a-z]*.py"))
         (folder / "mutant.py").write_text("".join(f"from {name} import *\n" for name in modules))
         return folder / "mutant.py"
 

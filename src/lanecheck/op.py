@@ -86,6 +86,8 @@ class Op(Generic[CaseT]):
     pinned: Mapping[str, CaseT] = field(default_factory=dict)
     models: Mapping[str, CaseT] = field(default_factory=dict)
     large_grids: Mapping[str, CaseT] = field(default_factory=dict)  # past 65,535 small pieces
+    # Whose own buffers pass 2**31 elements, in an implementation that has any.
+    workspaces: Mapping[str, CaseT] = field(default_factory=dict)
     # Other lengths, slots or padding for a graph of this case. Those of other shapes are left out.
     replays: Callable[[CaseT], Sequence[CaseT]] = lambda case: ()
 

@@ -33,6 +33,7 @@ NEEDS = {
     "pinned": Evidence.EMULATED,
     "scenario": Evidence.EMULATED,
     "model": Evidence.HARDWARE,
+    "workspace": Evidence.HARDWARE,
 }
 
 
@@ -44,7 +45,7 @@ class Question:
     source: Source
     target: Target
     check: str
-    subject: str | None = None  # which refusal, pinned case, scenario, large grid or model
+    subject: str | None = None  # which of the op's named cases: see subjects
 
     @property
     def id(self) -> str:
@@ -80,6 +81,7 @@ def subjects(op: Op[Any], check: str) -> dict[str, Case]:
         "scenario": {name: scenario.case for name, scenario in op.scenarios.items()},
         "grid": dict(op.large_grids),
         "model": dict(op.models),
+        "workspace": dict(op.workspaces),
     }
     return by_check.get(check, {})
 

@@ -29,7 +29,7 @@ class Reason(enum.StrEnum):
 class Task:
     op: str
     check: str
-    subject: str | None  # which refusal, pinned case, scenario or model
+    subject: str | None  # which of the op's named cases
     case: Case
     confined: tuple[Hint, ...] = ()  # for a diagnosis: see Device.confine
     may_sample: bool = False  # some of the autotune configs will do

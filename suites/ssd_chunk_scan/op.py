@@ -16,6 +16,7 @@ OP = Op(
     split=contract.split,
     refusals=contract.REFUSALS,
     large_grids=strategy.LARGE_GRIDS,
+    workspaces=strategy.WORKSPACES,
     replays=strategy.replays,
     scenarios=handover.SCENARIOS,
     layouts=contract.LAYOUTS,

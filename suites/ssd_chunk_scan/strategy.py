@@ -128,6 +128,8 @@ PINNED = {
     ),
 }
 LARGE_GRIDS = {"sequences_times_heads": _layer(4, 4, heads_per_group=32, lengths=(1,) * 2100)}
+# A state for each of 520 chunks is over 2**31 elements: about 13 GB in the bundled kernel.
+WORKSPACES = {"many_chunks": _layer(128, 256, heads_per_group=128, chunk_size=1, lengths=(517, 3))}
 
 
 def _falcon_h1(heads: int, head_size: int, dstate: int) -> ScanCase:

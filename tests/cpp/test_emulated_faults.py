@@ -31,15 +31,16 @@ def run(body, folder, before="", threads=64, shared=0, shim="ggml"):
     ("before", "body", "words"),
     [
         ("", "x[t + one] = 1;", "write of 4 bytes at element 64 of x"),
+        ("", "int own[4]; for (int i = 0; i <= 4; i++) own[i] = t;", "an index outside its array"),
         ("", "memset(x + t, 0, 8 * one);", "write of 8 bytes at element 63 of x"),
         (
             "__constant__ int table[8] = {1};",
-            "x[t] = table[t];",
+            "const int *all = table; x[t] = all[t];",
             "read of 4 bytes at the variable table, of 32 bytes",
         ),
         (
             "__shared__ int cells[64], others[64];",
-            "others[t] = cells[t + one] = t; __syncthreads(); x[t] = cells[t] + others[63 - t];",
+            "int *p = cells; others[t] = p[t + one] = t; __syncthreads(); x[t] = p[t] + *others;",
             "byte 256 of the 256 in the shared variable cells",
         ),
         (
@@ -53,6 +54,11 @@ def test_an_access_out_of_bounds_is_named(emulated_card, tmp_path, before, body,
     with pytest.raises(MemoryFault, match=words) as raised:
         run(body, tmp_path, before, shared=256)
     assert f"source.cu:3: {body}" in str(raised.value)
+
+
+def test_an_index_may_run_on_into_the_next_row(emulated_card, tmp_path):
+    body = "tile[0][t] = t; __syncthreads(); x[t] = tile[one][t % 8];"
+    assert run(body, tmp_path, "__shared__ int tile[8][8];")[:8] == list(range(8, 16))
 
 
 def test_a_tensor_in_a_struct_is_checked_too(emulated_card, tmp_path):

@@ -22,6 +22,9 @@ _DEVICE_ONLY = ("--cuda-device-only", "-nogpuinc", "-nogpulib", "-nostdinc", "-w
 _TO_IR = (
     *("-S", "-emit-llvm", "-O3", "-gline-tables-only", "-fno-discard-value-names"),
     *("-mllvm", "-inline-threshold=1000000"),  # a site's number cannot order two calls
+    # The optimiser would fold an index past a local array away. The driver drops these for a GPU.
+    *("-Xclang", "-fsanitize=array-bounds", "-Xclang", "-fsanitize-recover=array-bounds"),
+    *("-Xclang", "-fsanitize-minimal-runtime"),
 )
 _MISSING_HEADER = re.compile(r"'([^']+)' file not found(?:.*\n.*#\s*include\s*<)")
 _MISSING_NAME = re.compile(

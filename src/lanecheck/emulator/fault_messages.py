@@ -28,6 +28,8 @@ def describe_fault(outcome: Outcome, fault: Fault, launch: Launch, kernel: HostK
     )
     if outcome is Outcome.TRAPPED:
         return KernelFault(f"the kernel trapped\n{where}")
+    if outcome is Outcome.BAD_INDEX:
+        return MemoryFault(f"an index outside its array\n{where}")
     if outcome is Outcome.BAD_MASK:
         return KernelFault(f"the mask {fault.mask:#x} {fault.detail.decode()}\n{where}")
 

@@ -30,7 +30,8 @@ class Row:
     direction: Direction | None = None  # if a lane handler touches memory
 
 
-_PREFIXES = r"(?:llvm\.|llvm\.amdgcn\.|lanecheck_)"  # the last are the prelude's own
+BAD_INDEX = "out_of_bounds_minimal"  # what clang calls for an index past an array
+_PREFIXES = r"(?:llvm\.|llvm\.amdgcn\.|lanecheck_|__ubsan_handle_)"
 _HOST_PREFIX = "lanecheck_host_"
 _TYPE_SUFFIX = r"\.(?:(?:v\d+)?(?:bf|[fip])\d+|1k)"
 _FLOAT = "(f16|f32|f64)"
@@ -60,6 +61,7 @@ TABLE = (
     Row(r"s\.(?:waitcnt|setprio|nop|sleep)|(?:wait\.)?asyncmark", "ignore"),
     Row(r"sched\.(?:group\.)?barrier|iglp\.opt", "ignore"),
     # Memory
+    Row(BAD_INDEX, "bad_index"),
     Row(_BUFFER + r"load\.(?:async\.)?lds", "buffer_load_to_lds", Scope.WAVE),
     Row(r"global\.load\.(?:async\.)?lds", "global_load_to_lds", Scope.WAVE),
     Row(r"ds\.read\.(?P<name>tr8|tr16)\.b64", "ds_read_", Scope.WAVE),

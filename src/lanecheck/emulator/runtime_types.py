@@ -15,6 +15,7 @@ class Outcome(enum.IntEnum):
     MISALIGNED = 6
     BAD_MASK = 7
     RACE = 8
+    BAD_INDEX = 9
 
 
 class Region(ctypes.Structure):

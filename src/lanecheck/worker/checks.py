@@ -105,4 +105,5 @@ CHECKS: dict[str, Callable[[Trial], float]] = {
     "pinned": values_and_memory,
     "scenario": scenario,
     "model": values_and_memory,
+    "workspace": values_and_memory,
 }

@@ -80,6 +80,8 @@ void lanecheck_require_alignment(uint64_t address, uint64_t bytes, Direction dir
         reject(MISALIGNED, (Access){address, bytes, direction, site, current_thread()});
 }
 
+void bad_index(const Call *call) { stop(BAD_INDEX, call->site, call->thread); }
+
 // ---- Buffer instructions ----
 
 typedef struct {

@@ -22,6 +22,7 @@ typedef enum {
     MISALIGNED,
     BAD_MASK,
     RACE,
+    BAD_INDEX,
 } Outcome;
 
 typedef struct {
