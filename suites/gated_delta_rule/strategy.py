@@ -15,7 +15,7 @@ AXES: dict[str, tuple[Any, ...]] = {
     "packed": (False, True),
     "columns": (1, 4),
     "key_size": (16, 48, 128),
-    "value_size": (16, 40, 128),
+    "value_size": (16, 3, 40, 128),
     "key_heads": (1, 3),
     "values_per_key_head": (1, 2),
     "dtype": ("fp32", "fp16", "bf16"),
@@ -30,6 +30,7 @@ VARIANTS: tuple[Variant, ...] = (
     | {"beta": "per_channel", "normalise": True},
     {"speculative": True, "columns": 4, "key_size": 128, "value_size": 40}
     | {"values_per_key_head": 2},
+    {"packed": True, "columns": 4, "value_size": 3},
 )
 
 

@@ -14,7 +14,7 @@ from lanecheck.suites.paged_mqa_logits.case import LogitsCase
 AXES: dict[str, tuple[Any, ...]] = {
     "preshuffled": (False, True),
     "heads": (8, 24, 32, 64),
-    "head_size": (32, 64, 128),
+    "head_size": (32, 64, 96, 128),
     "page_size": (16, 1, 64, 544),
     "fp8": ("ocp", "fnuz"),
     "page_gap": (0, 4, 64),
@@ -25,7 +25,7 @@ VARIANTS: tuple[Variant, ...] = (
     {"heads": 24, "head_size": 64, "fp8": "fnuz", "preshuffled": True, "page_gap": 64},
     {"heads": 64, "head_size": 128, "page_size": 64},
     {"heads": 32, "head_size": 128, "page_size": 64, "preshuffled": True},
-    {"heads": 32, "head_size": 64, "page_size": 544, "fp8": "fnuz"},
+    {"heads": 32, "head_size": 96, "page_size": 544, "fp8": "fnuz"},
 )
 
 _USUAL_TILE = 64  # keys

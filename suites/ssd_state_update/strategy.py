@@ -15,7 +15,7 @@ AXES: dict[str, tuple[Any, ...]] = {
     "columns": (1, 3),
     "own_destinations": (False, True),
     "dstate": (16, 80, 128, 256),
-    "head_size": (16, 24, 64),
+    "head_size": (16, 3, 24, 64),
     "groups": (1, 3),
     "heads_per_group": (1, 2),
     "form": ("mamba2", "mamba1", "mamba1_headless"),
@@ -26,7 +26,7 @@ AXES: dict[str, tuple[Any, ...]] = {
 }
 VARIANTS: tuple[Variant, ...] = (
     {"dstate": 128, "head_size": 64, "heads_per_group": 2, "dtype": "bf16", "softplus": True},
-    {"mode": "no_table", "form": "mamba1_headless", "head_size": 24, "gate": True},
+    {"mode": "no_table", "form": "mamba1_headless", "head_size": 3, "gate": True},
     {"mode": "ragged", "columns": 3, "own_destinations": True, "dstate": 256, "head_size": 24}
     | {"dtype": "fp16", "state_dtype": "input"},
     {"mode": "speculative", "columns": 3, "own_destinations": True, "form": "mamba1", "groups": 3}

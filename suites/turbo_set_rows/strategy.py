@@ -31,7 +31,7 @@ def cases(variant: Variant, traits: Traits) -> st.SearchStrategy[SetRowsCase]:
         head_size=st.sampled_from([128, 256, 64, 96, 192, 576]),
         rows=st.integers(1, 5),
         spare_slots=st.sampled_from([0, 1, 7]),
-        index_planes=planes,
+        index_planes=planes | st.sampled_from([(1, 3), (3, 1)]),
         repeats=planes,
         gaps=st.booleans(),
         values=st.sampled_from(["normal", "mixed_lengths", "outliers"]),

@@ -32,6 +32,7 @@ def run(body, folder, before="", threads=64, shared=0, shim="ggml"):
     [
         ("", "x[t + one] = 1;", "write of 4 bytes at element 64 of x"),
         ("", "int own[4]; for (int i = 0; i <= 4; i++) own[i] = t;", "an index outside its array"),
+        ("struct Pair { int two[2]; };", "Pair own = {}; x[t] = own.two[t];", "outside its array"),
         ("", "memset(x + t, 0, 8 * one);", "write of 8 bytes at element 63 of x"),
         (
             "__constant__ int table[8] = {1};",

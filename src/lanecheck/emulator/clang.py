@@ -24,7 +24,7 @@ _TO_IR = (
     *("-mllvm", "-inline-threshold=1000000"),  # a site's number cannot order two calls
     # The optimiser would fold an index past a local array away. The driver drops these for a GPU.
     *("-Xclang", "-fsanitize=array-bounds", "-Xclang", "-fsanitize-recover=array-bounds"),
-    *("-Xclang", "-fsanitize-minimal-runtime"),
+    *("-Xclang", "-fsanitize-minimal-runtime", "-fstrict-flex-arrays=1"),
 )
 _MISSING_HEADER = re.compile(r"'([^']+)' file not found(?:.*\n.*#\s*include\s*<)")
 _MISSING_NAME = re.compile(

@@ -29,7 +29,7 @@ class Depth:
     cases_per_variant: int
     builds_models: bool
     # For the checks that take only some of the cases.
-    cases_per_tensor: int = 2
+    cases_per_tensor: int = 4
     sampled_per_variant: int = 2
     samples_configs: bool = True
 
@@ -40,7 +40,7 @@ DEPTHS = {
         covers_pairs=True,
         cases_per_variant=12,
         builds_models=True,
-        cases_per_tensor=6,
+        cases_per_tensor=8,
         sampled_per_variant=4,
         samples_configs=False,
     ),
