@@ -2,11 +2,13 @@
 
 import fault_table
 import pytest
+import triton
 from fault_table import DELTA, KEYS_ARE_TUNED, KINDS, MQA, WARP_COUNTS, autotuned
 from planted import Patch
 from running import answer
 
 from lanecheck.op import op_names
+from lanecheck.worker.autotuning import Tuning, UnknownAutotuner
 
 FAULTS = {name: fault for faults in KINDS.values() for name, fault in faults.items()}
 
@@ -83,3 +85,15 @@ def test_a_tuner_that_restores_the_cache_passes_the_cold_call(tmp_path):
 def test_the_patches_for_a_card_still_fit(tmp_path, fault):
     fault.patch.apply(tmp_path)
     assert fault.patch.new in (tmp_path / "planted.py").read_text()
+
+
+def test_an_unknown_autotuner_is_left_alone_and_its_configs_are_not_claimed(monkeypatch):
+    monkeypatch.setattr(triton, "__version__", "4.0.0")
+    own_run = triton.runtime.Autotuner.run
+    with Tuning().in_force(has_a_card=True):
+        assert triton.runtime.Autotuner.run is own_run
+    with (
+        pytest.raises(UnknownAutotuner, match=r"this is 4\.0\.0"),
+        Tuning(is_real=True).in_force(True),
+    ):
+        pass

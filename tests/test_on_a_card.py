@@ -117,3 +117,17 @@ def test_a_read_past_a_buffer_of_the_implementations_own(tmp_path):
         for check in ("values", "pages")
     ]
     assert outcomes == [None, "memory"]
+
+
+def test_without_virtual_memory_there_are_guard_bands_and_the_result_says_so(tmp_path):
+    old_driver = planted.Patch(
+        "causal_conv1d.py",
+        "import lanecheck\n",
+        "import lanecheck.worker.virtual_memory\n"
+        "lanecheck.worker.virtual_memory._PINNED = 99  # which the driver refuses\n",
+    )
+    result = answer(
+        tmp_path, old_driver, "causal_conv1d_update", "pages", "", "quick", probe().card
+    )
+    assert result.status == "pass", result.message
+    assert result.notes[0].startswith("guard bands only")

@@ -158,6 +158,7 @@ def main() -> None:
         caught = [not passed for passed in pool.map(passes, map(mutant_in, records))]
     outcomes = {"card": torch.cuda.get_device_name(), "caught": caught}
     options.outcomes.write_text(json.dumps(outcomes) + "\n")
+    print(f"caught {sum(caught)} of {len(caught)} on an {outcomes['card']}")
 
 
 if __name__ == "__main__":

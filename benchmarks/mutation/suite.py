@@ -12,6 +12,7 @@ import json
 import os
 import random
 import tempfile
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -88,6 +89,16 @@ def mutant_in(record: dict[str, Any]) -> Mutant:
     return Mutant(**{field.name: record[field.name] for field in dataclasses.fields(Mutant)})
 
 
+def _summarise(records: list[dict[str, Any]]) -> None:
+    for kind in sorted({record["kind"] for record in records}):
+        print(kind, dict(Counter(each["outcome"] for each in records if each["kind"] == kind)))
+    for record in records:
+        if record["outcome"] not in ("caught", DOES_NOT_COMPILE):
+            print(
+                f"{record['outcome']}: {record['file']}:{record['line_number']}: {record['line']}"
+            )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("record", type=Path)
@@ -114,6 +125,7 @@ def main() -> None:
                     file.write(json.dumps(record) + "\n")
                 place = f"{record['file']}:{record['line_number']}"
                 print(len(records), place, record["outcome"], record["by"] or "", flush=True)
+    _summarise(records)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from lanecheck.targets import Evidence, Target
 from lanecheck.verdict import Reason, Status, Task, Verdict
 
 _WAVE32_ARCH = "gfx1100"  # the same vendor and rules, so that little else changes
+_TOO_LARGE_TO_EMULATE = ("grid", "model", "workspace")
 _MAX_LINES_SHOWN = 2
 _MAX_LINES_TRIED = 16
 
@@ -23,11 +24,16 @@ def diagnose(
     """Lines to add to the failure's message."""
     profile = target.profile
     has_run = failure.reason in (Reason.MISMATCH, Reason.MEMORY, Reason.CRASH)
-    if not has_run or why_not_emulated(profile, Language.CPP):
+    if (
+        not has_run
+        or task.check in _TOO_LARGE_TO_EMULATE
+        or why_not_emulated(profile, Language.CPP)
+    ):
         return []
     if target.evidence is Evidence.HARDWARE:
         target = Target(profile, Evidence.EMULATED)
-        task = replace(task, check="pinned") if task.check in ("graph", "pages") else task
+        if task.check in ("graph", "pages"):  # values and memory are all that is left of these
+            task = replace(task, check="pinned")
         failure = run(target, task)
         if failure.status is not Status.FAIL:
             return [f"the emulator does not show this; there the case is: {failure.status}"]
