@@ -26,6 +26,11 @@ def owners_of_slots(owner_by_slot: Mapping[int, int], pool: Tensor) -> Tensor:
     return owners.reshape(-1, *[1] * (pool.dim() - 1))
 
 
+def live_tokens(case: Any) -> Tensor:
+    """Of a case with `lengths` and `is_padded`."""
+    return ~torch.tensor(case.is_padded).repeat_interleave(torch.tensor(case.lengths))
+
+
 def turned(items: tuple[_Item, ...], by: int = 1) -> tuple[_Item, ...]:
     return items[by:] + items[:by]
 

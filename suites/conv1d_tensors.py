@@ -29,16 +29,12 @@ def filter_arguments(case: ConvCase, data: Data) -> Arguments:
     }
 
 
-def live_tokens(case: ConvCase) -> Tensor:
-    return ~torch.tensor(case.is_padded).repeat_interleave(torch.tensor(case.lengths))
-
-
 def token_rows(case: ConvCase, data: Data) -> Tensor:
     """[T, C]"""
     x = data.normal(sum(case.lengths), case.channels)
     x = (_LARGE * x.abs() if case.values == "large_positive" else x).to(DTYPES[case.dtype])
     if case.nan_in_padding:
-        padded = ~live_tokens(case)
+        padded = ~batches.live_tokens(case)
         bits(x)[padded] = bits(data.poison(x.dtype, *x.shape))[padded]
     return x
 

@@ -160,6 +160,11 @@ def situations(traits: Traits) -> dict[str, Callable[[Any], bool]]:
     return required | common_strategies.padding_situations(traits)
 
 
+def with_work(holds: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    """A situation that counts only if some row is live and has tokens."""
+    return lambda case: holds(case) and bool(case.working_rows)
+
+
 def _uses_slot(slot: int, case: SlotTableCase) -> bool:
     return any(slot % case.pool in case.slots_used_by(row) for row in case.working_rows)
 
@@ -200,10 +205,6 @@ def cache(case: SlotTableCase, data: Data, dtype: torch.dtype, *slot_shape: int)
     for row in case.working_rows:
         states[case.source(row)] = data.normal(*slot_shape)
     return states
-
-
-def live_tokens(case: SlotTableCase) -> Tensor:
-    return ~torch.tensor(case.is_padded).repeat_interleave(torch.tensor(case.lengths))
 
 
 def slot_owners(case: SlotTableCase, pool: Tensor) -> Tensor:

@@ -94,9 +94,7 @@ def _summarise(records: list[dict[str, Any]]) -> None:
         print(kind, dict(Counter(each["outcome"] for each in records if each["kind"] == kind)))
     for record in records:
         if record["outcome"] not in ("caught", DOES_NOT_COMPILE):
-            print(
-                f"{record['outcome']}: {record['file']}:{record['line_number']}: {record['line']}"
-            )
+            print("{outcome}: {file}:{line_number}: {line}".format_map(record))
 
 
 def main() -> None:

@@ -41,7 +41,7 @@ def expect(case: PrefillCase, arguments: Arguments, profile: Profile) -> list[Ex
             value=out,
             dtype=x.dtype,
             bound=bound,
-            written=conv1d_tensors.live_tokens(case),  # a padded row's outputs are unspecified
+            written=batches.live_tokens(case),  # a padded row's outputs are unspecified
         ),
         conv1d_tensors.expected_cache("conv_states", new_cache, history_columns),
     ]

@@ -39,7 +39,7 @@ def expect(case: UpdateCase, arguments: Arguments, profile: Profile) -> list[Exp
         value=in_form(case, out.T),
         dtype=x.dtype,
         bound=in_form(case, bound.T),
-        written=in_form(case, conv1d_tensors.live_tokens(case)[:, None]),
+        written=in_form(case, batches.live_tokens(case)[:, None]),
     )
     columns_written = {
         case.slots[row]: case.width - 1 + (case.lengths[row] - 1 if case.speculative else 0)

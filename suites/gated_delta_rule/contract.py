@@ -47,7 +47,7 @@ def expect(case: DeltaRuleCase, arguments: Arguments, profile: Profile) -> list[
             value=o.reshape(v.shape),
             dtype=v.dtype,
             bound=rounding.after_storing(o, scale * o_error, v.dtype).reshape(v.shape),
-            written=slot_tables.live_tokens(case).reshape(*case.batch_shape, 1, 1),
+            written=batches.live_tokens(case).reshape(*case.batch_shape, 1, 1),
         ),
         Expected(
             name="initial_state",

@@ -9,6 +9,7 @@ from lanecheck.implementations import Traits
 from lanecheck.op import Variant
 from lanecheck.suites import slot_tables
 from lanecheck.suites.gated_delta_rule.case import DeltaRuleCase
+from lanecheck.suites.slot_tables import with_work
 
 AXES: dict[str, tuple[Any, ...]] = {
     "speculative": (False, True),
@@ -53,16 +54,17 @@ def cases(draw: st.DrawFn, variant: Variant, traits: Traits) -> DeltaRuleCase:
 
 
 def situations(traits: Traits) -> dict[str, Callable[[DeltaRuleCase], bool]]:
-    def live(holds: Callable[[DeltaRuleCase], bool]) -> Callable[[DeltaRuleCase], bool]:
-        return lambda case: holds(case) and bool(case.working_rows)
-
     return slot_tables.situations(traits) | {
-        "log gates of exactly 0": live(lambda case: case.gates == "zero"),
-        "log gates near -50": live(lambda case: case.gates == "near_minus_50"),
-        "large values of one sign": live(lambda case: case.values == "large_positive"),
-        "tiny keys, normalised": live(lambda case: case.values == "tiny_keys" and case.normalise),
-        "K unlike V": live(lambda case: case.key_size != case.value_size),
-        "1 < key heads < value heads": live(lambda case: 1 < case.key_heads < case.value_heads),
+        "log gates of exactly 0": with_work(lambda case: case.gates == "zero"),
+        "log gates near -50": with_work(lambda case: case.gates == "near_minus_50"),
+        "large values of one sign": with_work(lambda case: case.values == "large_positive"),
+        "tiny keys, normalised": with_work(
+            lambda case: case.values == "tiny_keys" and case.normalise
+        ),
+        "K unlike V": with_work(lambda case: case.key_size != case.value_size),
+        "1 < key heads < value heads": with_work(
+            lambda case: 1 < case.key_heads < case.value_heads
+        ),
     }
 
 

@@ -36,7 +36,7 @@ def expect(case: StateUpdateCase, arguments: Arguments, profile: Profile) -> lis
     )
     y_error, state_error = _errors(case, fp32)
     out, pool = arguments["out"], arguments["state"]
-    live = slot_tables.live_tokens(case).reshape(-1, *[1] * (out.dim() - 1))
+    live = batches.live_tokens(case).reshape(-1, *[1] * (out.dim() - 1))
     head = () if case.form == "mamba1_headless" else ("head",)
     return [
         Expected(

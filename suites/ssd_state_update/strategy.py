@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from lanecheck.implementations import Traits
 from lanecheck.op import Variant
 from lanecheck.suites import common_strategies, slot_tables
+from lanecheck.suites.slot_tables import with_work
 from lanecheck.suites.ssd_state_update.case import StateUpdateCase
 
 AXES: dict[str, tuple[Any, ...]] = {
@@ -72,17 +73,14 @@ def cases(draw: st.DrawFn, variant: Variant, traits: Traits) -> StateUpdateCase:
 
 
 def situations(traits: Traits) -> dict[str, Callable[[StateUpdateCase], bool]]:
-    def live(holds: Callable[[StateUpdateCase], bool]) -> Callable[[StateUpdateCase], bool]:
-        return lambda case: holds(case) and bool(case.working_rows)
-
     return slot_tables.situations(traits) | {
-        "dt above 88, through softplus": live(
+        "dt above 88, through softplus": with_work(
             lambda case: case.steps == "huge" and case.softplus and case.working_rows[:1] == [0]
         ),
-        "a log decay of exactly 0": live(lambda case: case.decay == "none"),
-        "fast decay": live(lambda case: case.decay == "fast"),
-        "different read and write slots": live(lambda case: case.own_destinations),
-        "1 < groups < heads": live(lambda case: 1 < case.groups < case.heads),
+        "a log decay of exactly 0": with_work(lambda case: case.decay == "none"),
+        "fast decay": with_work(lambda case: case.decay == "fast"),
+        "different read and write slots": with_work(lambda case: case.own_destinations),
+        "1 < groups < heads": with_work(lambda case: 1 < case.groups < case.heads),
     }
 
 

@@ -36,14 +36,18 @@ def views(trial: Trial) -> float:
         try:
             shares.append(_with_views(trial, changed, f"every tensor as {description}"))
         except (Failure, ImplementationRaised):
-            for_all = trial.circumstance
-            for name, view in changed.items() if not trial.bench.may_be_broken else ():
-                _with_views(
-                    trial, {name: view}, f"{name} as {description}, strides {view.stride()}"
-                )
-            trial.circumstance = for_all
+            if not trial.bench.may_be_broken:
+                _find_the_one_view(trial, changed, description)
             raise
     return max(shares)
+
+
+def _find_the_one_view(trial: Trial, changed: Arguments, description: str) -> None:
+    """Raises that failure instead, if one of them fails by itself."""
+    with_all = trial.circumstance
+    for name, view in changed.items():
+        _with_views(trial, {name: view}, f"{name} as {description}, strides {view.stride()}")
+    trial.circumstance = with_all
 
 
 def _with_views(trial: Trial, changed: Arguments, description: str) -> float:
