@@ -81,6 +81,13 @@ KINDS = {
         "token_in_32_bits": in_triton(
             SCAN, "offsets", "memory", "token = start.to(tl.int64)", "token = start"
         ),
+        "group_in_32_bits": in_triton(
+            SCAN,
+            "offsets",
+            "memory",
+            "group = tl.program_id(1).to(tl.int64)",
+            "group = tl.program_id(1)",
+        ),
         "stored_slot_in_32_bits": in_triton(
             DELTA, "offsets", "memory", "(table_ptr + j).to(tl.int64)", "(table_ptr + j)"
         ),
@@ -307,6 +314,13 @@ KINDS = {
 
 # Only a card captures graphs, or has the speed for a large workspace.
 ON_A_CARD = {
+    "scores_offset_in_32_bits": in_triton(
+        SCAN,
+        "workspace:many_long_chunks",
+        "memory",
+        "((chunk * GROUPS + group) * CHUNK + i[:, None]) * CHUNK",
+        "(chunk * GROUPS + group).to(tl.int32) * CHUNK * CHUNK + i[:, None] * CHUNK",
+    ),
     "workspace_offset_in_32_bits": in_triton(
         SCAN,
         "workspace:many_chunks",

@@ -14,7 +14,7 @@ from lanecheck.suites.ssd_chunk_scan.case import ScanCase
 AXES: dict[str, tuple[Any, ...]] = {
     "dstate": (16, 80, 128, 192, 256),
     "head_size": (16, 64, 80),
-    "groups": (1, 2),
+    "groups": (1, 2, 3),
     "heads_per_group": (1, 3),
     "chunk_size": (8, 32, 128),
     "dtype": ("fp32", "fp16", "bf16"),
@@ -31,7 +31,7 @@ AXES: dict[str, tuple[Any, ...]] = {
 
 _MAMBA2_LAYER = {"dt_bias": True, "softplus": True, "skip": "per_head"}
 VARIANTS: tuple[Variant, ...] = (
-    {"dstate": 16, "groups": 2, "heads_per_group": 3, "returns": "intermediate", "dt_bias": True},
+    {"dstate": 16, "groups": 3, "heads_per_group": 3, "returns": "intermediate", "dt_bias": True},
     {"dstate": 80, "dtype": "fp16", "head_size": 80, "chunk_size": 32, "initial_states": True}
     | {"skip": "per_channel", "gate": True, "side_dtype": "input", "sliced": True},
     {"dstate": 128, "dtype": "bf16", "head_size": 64, "chunk_size": 128, **_MAMBA2_LAYER},
@@ -128,8 +128,11 @@ PINNED = {
     ),
 }
 LARGE_GRIDS = {"sequences_times_heads": _layer(4, 4, heads_per_group=32, lengths=(1,) * 2100)}
-# A state for each of 520 chunks is over 2**31 elements: about 13 GB in the bundled kernel.
-WORKSPACES = {"many_chunks": _layer(128, 256, heads_per_group=128, chunk_size=1, lengths=(517, 3))}
+# In the bundled kernel these take 13 GB for the chunks' states, and 9 GB for their scores.
+WORKSPACES = {
+    "many_chunks": _layer(128, 256, heads_per_group=128, chunk_size=1, lengths=(517, 3)),
+    "many_long_chunks": _layer(4, 4, groups=16, chunk_size=256, lengths=(1,) * 2100),
+}
 
 
 def _falcon_h1(heads: int, head_size: int, dstate: int) -> ScanCase:

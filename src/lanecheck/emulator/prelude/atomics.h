@@ -42,13 +42,14 @@ LANECHECK_DEVICE float atomicExch(float *cell, float value) {
 }
 
 template <class Storage>
-LANECHECK_DEVICE lanecheck::Narrow<Storage> atomicAdd(lanecheck::Narrow<Storage> *cell,
-                                                      lanecheck::Given<lanecheck::Narrow<Storage>> x) {
+LANECHECK_DEVICE lanecheck::Narrow<Storage>
+atomicAdd(lanecheck::Narrow<Storage> *cell, lanecheck::Given<lanecheck::Narrow<Storage>> x) {
     return __atomic_fetch_add(&cell->value, x.value, __ATOMIC_RELAXED);
 }
 
 template <class One>
-LANECHECK_DEVICE lanecheck::Pair<One> atomicAdd(lanecheck::Pair<One> *cell, lanecheck::Pair<One> x) {
+LANECHECK_DEVICE lanecheck::Pair<One> atomicAdd(lanecheck::Pair<One> *cell,
+                                                lanecheck::Pair<One> x) {
     return {atomicAdd(&cell->x, x.x), atomicAdd(&cell->y, x.y)};
 }
 

@@ -25,7 +25,8 @@ template <class T> LANECHECK_DEVICE bool matches(T a, T b) {
 
 } // namespace lanecheck
 
-template <class Mask, class T> LANECHECK_DEVICE lanecheck::Mask __match_any_sync(Mask mask, T value) {
+template <class Mask, class T>
+LANECHECK_DEVICE lanecheck::Mask __match_any_sync(Mask mask, T value) {
     lanecheck::Mask alike = 0;
     lanecheck::for_each_lane(mask, value, [&](int lane, T other) {
         alike |= lanecheck::Mask(lanecheck::matches(other, value)) << lane;

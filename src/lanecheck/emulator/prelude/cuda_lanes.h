@@ -20,7 +20,9 @@ using Mask = unsigned;
 
 // The third operand of PTX's shfl: which bits of a lane's number name its group, and the furthest
 // lane of the group that may be read.
-LANECHECK_DEVICE int shuffle_limits(int width, int furthest) { return (32 - width) << 8 | furthest; }
+LANECHECK_DEVICE int shuffle_limits(int width, int furthest) {
+    return (32 - width) << 8 | furthest;
+}
 } // namespace lanecheck
 
 #define LANECHECK_SHUFFLE(name, Operand, mode, furthest)                                           \
@@ -40,16 +42,23 @@ LANECHECK_SHUFFLE(__shfl_xor_sync, int, bfly, 31)
 LANECHECK_DEVICE unsigned __ballot_sync(unsigned mask, int vote) {
     return __nvvm_vote_ballot_sync(mask, vote);
 }
-LANECHECK_DEVICE int __all_sync(unsigned mask, int vote) { return __nvvm_vote_all_sync(mask, vote); }
-LANECHECK_DEVICE int __any_sync(unsigned mask, int vote) { return __nvvm_vote_any_sync(mask, vote); }
-LANECHECK_DEVICE int __uni_sync(unsigned mask, int vote) { return __nvvm_vote_uni_sync(mask, vote); }
+LANECHECK_DEVICE int __all_sync(unsigned mask, int vote) {
+    return __nvvm_vote_all_sync(mask, vote);
+}
+LANECHECK_DEVICE int __any_sync(unsigned mask, int vote) {
+    return __nvvm_vote_any_sync(mask, vote);
+}
+LANECHECK_DEVICE int __uni_sync(unsigned mask, int vote) {
+    return __nvvm_vote_uni_sync(mask, vote);
+}
 LANECHECK_DEVICE unsigned __activemask() { return __nvvm_activemask(); }
 LANECHECK_DEVICE void __syncwarp(unsigned mask = 0xFFFFFFFF) { __nvvm_bar_warp_sync(mask); }
 LANECHECK_DEVICE void __trap() { __builtin_trap(); }
 
 #define LANECHECK_NEEDS_A_MASK(name)                                                               \
     template <class... Operands>                                                                   \
-    __device__ int name(Operands...) __attribute__((unavailable("sm_70 and later have only _sync")));
+    __device__ int name(Operands...)                                                               \
+        __attribute__((unavailable("sm_70 and later have only _sync")));
 
 LANECHECK_NEEDS_A_MASK(__shfl)
 LANECHECK_NEEDS_A_MASK(__shfl_up)

@@ -9,7 +9,8 @@
 LANECHECK_BUILTINS(threadIdx, __builtin_amdgcn_workitem_id)
 LANECHECK_BUILTINS(blockDim, __builtin_amdgcn_workgroup_size)
 LANECHECK_BUILTINS(blockIdx, __builtin_amdgcn_workgroup_id)
-LANECHECK_COORDINATES(gridDim, LANECHECK_GRID_SIZE(0), LANECHECK_GRID_SIZE(1), LANECHECK_GRID_SIZE(2))
+LANECHECK_COORDINATES(gridDim, LANECHECK_GRID_SIZE(0), LANECHECK_GRID_SIZE(1),
+                      LANECHECK_GRID_SIZE(2))
 
 // As in ROCm 7, this is no constant expression.
 struct lanecheck_warpSize {
@@ -63,14 +64,17 @@ template <class T> LANECHECK_DEVICE auto __shfl_up(T value, unsigned delta, int 
     return lanecheck::read_lane(value, source >= lanecheck::group_start(width) ? source : own);
 }
 
-template <class T> LANECHECK_DEVICE auto __shfl_down(T value, unsigned delta, int width = warpSize) {
+template <class T>
+LANECHECK_DEVICE auto __shfl_down(T value, unsigned delta, int width = warpSize) {
     int own = __lane_id(), source = own + delta;
-    return lanecheck::read_lane(value, source < lanecheck::group_start(width) + width ? source : own);
+    return lanecheck::read_lane(value,
+                                source < lanecheck::group_start(width) + width ? source : own);
 }
 
 template <class T> LANECHECK_DEVICE auto __shfl_xor(T value, int bits, int width = warpSize) {
     int own = __lane_id(), source = own ^ bits;
-    return lanecheck::read_lane(value, source < lanecheck::group_start(width) + width ? source : own);
+    return lanecheck::read_lane(value,
+                                source < lanecheck::group_start(width) + width ? source : own);
 }
 
 LANECHECK_DEVICE unsigned long long __ballot(int vote) { return __builtin_amdgcn_ballot_w64(vote); }

@@ -7,7 +7,9 @@ template <class T, int count> struct Vector;
 template <class T> struct Vector<T, 1> { T x; };
 template <class T> struct alignas(2 * sizeof(T)) Vector<T, 2> { T x, y; };
 template <class T> struct Vector<T, 3> { T x, y, z; };
-template <class T> struct alignas(sizeof(T) < 8 ? 4 * sizeof(T) : 16) Vector<T, 4> { T x, y, z, w; };
+template <class T> struct alignas(sizeof(T) < 8 ? 4 * sizeof(T) : 16) Vector<T, 4> {
+    T x, y, z, w;
+};
 
 #ifdef __HIP__ // CUDA's vectors have no arithmetic
 #define LANECHECK_VECTOR_OPERATOR(op)                                                              \

@@ -32,7 +32,8 @@ static bool choose_by_mask(const Wave *waiting, const Call *first, Wave *chosen)
         const Call *call = waiting->lanes[lane];
         if (!has_lane(mask_of(first), lane))
             continue;
-        if (call->intrinsic->handler != first->intrinsic->handler || mask_of(call) != mask_of(first))
+        if (call->intrinsic->handler != first->intrinsic->handler ||
+            mask_of(call) != mask_of(first))
             return false;
         chosen->lanes[lane] = call;
     }

@@ -108,7 +108,8 @@ template <class First, class... Rest> struct NthParameter<0, void (*)(First, Res
     using type = First;
 };
 template <int index, class First, class... Rest>
-struct NthParameter<index, void (*)(First, Rest...)> : NthParameter<index - 1, void (*)(Rest...)> {};
+struct NthParameter<index, void (*)(First, Rest...)> : NthParameter<index - 1, void (*)(Rest...)> {
+};
 template <int index, class Kernel> using Parameter = typename NthParameter<index, Kernel>::type;
 
 } // namespace lanecheck
