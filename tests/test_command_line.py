@@ -79,7 +79,9 @@ def test_the_same_cases_with_and_without_selection_and_workers(tmp_path):
 
 def test_workers_start_though_the_results_folder_is_elsewhere(tmp_path):
     elsewhere = ("--results", tmp_path / "results")
-    run = run_pytest(tmp_path, "--hw=mi210", "-k", "update and width_8", "-n", "1", *elsewhere)
+    run = run_pytest(
+        tmp_path, "--hw=mi210", "-k", "conv1d_update and width_8", "-n", "1", *elsewhere
+    )
     assert run.status == 0
     assert "node down" not in run.output
 

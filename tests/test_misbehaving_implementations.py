@@ -34,7 +34,7 @@ def update(**call):
 
 @pytest.fixture
 def run_with(tmp_path):
-    def run(body, *arguments, selection="update and values"):
+    def run(body, *arguments, selection="conv1d_update and values"):
         path = tmp_path / "my kernels.py"
         path.write_text(WRAPPER.format(body=textwrap.indent(textwrap.dedent(body), "    ")))
         return run_pytest(tmp_path, f"--impl={path}", "--hw=mi210", "-k", selection, *arguments)
@@ -43,7 +43,7 @@ def run_with(tmp_path):
 
 
 def test_a_crash_is_shrunk_and_the_next_test_runs_clean(run_with):
-    run = run_with("if rows > 2: os.abort()", selection="update and (values or width_8)")
+    run = run_with("if rows > 2: os.abort()", selection="conv1d_update and (values or width_8)")
     crashed, following = run.results
     assert (crashed["reason"], following["status"]) == ("crash", "pass")
     assert "signal 6" in crashed["message"]
@@ -51,7 +51,7 @@ def test_a_crash_is_shrunk_and_the_next_test_runs_clean(run_with):
 
 
 def test_a_hang_is_a_timeout_and_the_next_test_runs_clean(run_with, tmp_path):
-    selection = "update and (width_1 or width_8)"
+    selection = "conv1d_update and (width_1 or width_8)"
     body = "if call['weight'].shape[1] == 1: time.sleep(1000)"
     run_with("", selection=selection)  # so that the short limit need not cover compiling
     hung, following = run_with(body, "--case-timeout=8", selection=selection).results
@@ -72,7 +72,7 @@ def test_a_failure_that_does_not_repeat_is_kept_as_intermittent(run_with):
 
 
 def test_a_pass_without_a_kernel_is_an_error(run_with):
-    run = run_with("return call['x']", selection="update and build")
+    run = run_with("return call['x']", selection="conv1d_update and build")
     assert (run.status, run.result["status"]) == (1, "error")
     assert "no case launched" in run.result["message"]
 
@@ -88,12 +88,12 @@ def test_a_refusal_must_come_before_any_launch(run_with):
         if call["weight"].shape[1] == 8:
             kernel(**call | {"weight": call["weight"][:, :4]})
     """
-    result = run_with(body, selection="update and width_8").result
+    result = run_with(body, selection="conv1d_update and width_8").result
     assert "before any launch" in result["message"]
 
 
 def test_a_refusal_needs_its_control_to_pass(run_with):
-    result = run_with("raise ValueError('always')", selection="update and width_8").result
+    result = run_with("raise ValueError('always')", selection="conv1d_update and width_8").result
     assert "refused a valid call" in result["message"]
 
 
@@ -112,7 +112,7 @@ def test_declined_cases_are_counted_and_the_rest_are_checked(run_with):
 
 
 def test_what_the_emulator_cannot_run_is_unsupported_and_no_success(run_with):
-    run = run_with("with_assembly[1,](call['x'])", selection="update and width_8")
+    run = run_with("with_assembly[1,](call['x'])", selection="conv1d_update and width_8")
     assert (run.status, run.result["status"]) == (5, "unsupported")
     assert "v_mov_b32" in run.result["message"]
     assert "No case was checked" in run.output
@@ -120,7 +120,7 @@ def test_what_the_emulator_cannot_run_is_unsupported_and_no_success(run_with):
 
 def test_it_is_an_error_when_emulation_is_required(run_with):
     body = "with_assembly[1,](call['x'])"
-    run = run_with(body, "--require=emulated", selection="update and width_8")
+    run = run_with(body, "--require=emulated", selection="conv1d_update and width_8")
     assert (run.status, run.result["status"]) == (1, "error")
 
 
@@ -128,7 +128,7 @@ def test_a_file_may_import_its_implementation_from_a_neighbour(tmp_path):
     (tmp_path / "neighbour.py").write_text(WRAPPER.format(body=""))
     (tmp_path / "mine.py").write_text("from neighbour import update")
     option = f"--impl={tmp_path / 'mine.py'}"
-    run = run_pytest(tmp_path, option, "--hw=mi210", "-k", "update and width_8")
+    run = run_pytest(tmp_path, option, "--hw=mi210", "-k", "conv1d_update and width_8")
     assert (run.result["impl"], run.result["status"]) == ("mine", "pass")
 
 

@@ -22,11 +22,11 @@ def run_on_the_card(folder, *arguments):
 @pytest.mark.parametrize(
     ("name", "selection", "reason", "words"),
     [
-        ("ZERO_TILE_TRANSPOSED_ABOVE_128", "ssd and build", "compile", "_chunk_scan_kernel"),
-        ("OUTPUTS_TWO_PERCENT_HIGH", "ssd and values", "mismatch", "out: "),
+        ("ZERO_TILE_TRANSPOSED_ABOVE_128", "chunk_scan and build", "compile", "_chunk_scan_kernel"),
+        ("OUTPUTS_TWO_PERCENT_HIGH", "chunk_scan and values", "mismatch", "out: "),
         ("FIRST_LENGTH_FOR_EVERY_REQUEST", "mqa and values", "mismatch", "never written"),
         ("TABLE_READ_AS_FLAT", "deepseek", "memory", "out: "),
-        ("NO_PADDING_TEST_IN_UPDATE", "update and memory", "memory", "that must not change"),
+        ("NO_PADDING_TEST_IN_UPDATE", "conv1d_update and memory", "memory", "that must not change"),
         ("LAST_CHANNEL_NOT_STORED", "prefill and values", "mismatch", "are NaN"),
         ("NORM_NOT_CORRECTED", "set_rows and values", "mismatch", "the norms in dst"),
         ("MISSPELT_NAME", "convrot_rotate and build", "compile", "convrot.cu"),
@@ -42,7 +42,9 @@ def test_a_planted_fault_fails_and_replays(tmp_path, name, selection, reason, wo
 @pytest.mark.parametrize("test", ["slot == -1", "slot < 0"])
 def test_under_marker_minus_one_either_padding_test_passes(tmp_path, test):
     option = planted.padding_test_written_as(test, tmp_path)
-    run = run_on_the_card(tmp_path, option, "-k", "update and (memory or graph or vllm_34619)")
+    run = run_on_the_card(
+        tmp_path, option, "-k", "conv1d_update and (memory or graph or vllm_34619)"
+    )
     assert (run.status, len(run.results)) == (0, 4), run.output
 
 

@@ -52,7 +52,14 @@ def test_a_bad_access_is_named_by_file_line_argument_and_element(tmp_path):
 @pytest.mark.parametrize("test", ["slot == -1", "slot < 0"])
 def test_under_marker_minus_one_either_padding_test_passes(tmp_path, test):
     option = planted.padding_test_written_as(test, tmp_path)
-    run = run_pytest(tmp_path, option, "--hw", "mi210", "-k", "update and not (refusal or split)")
+    run = run_pytest(
+        tmp_path,
+        option,
+        "--hw",
+        "mi210",
+        "-k",
+        "conv1d_update and (build or values or memory or pinned)",
+    )
     assert run.status == 0, run.output
     assert {result["status"] for result in run.results} == {"pass"}
     memory = next(result for result in run.results if result["check"] == "memory")
@@ -73,8 +80,13 @@ def test_a_pinned_case_shows_its_upstream_failure(tmp_path, patch, selection, re
 @pytest.mark.parametrize(
     ("name", "selection", "reason", "words"),
     [
-        ("OUTPUTS_TWO_PERCENT_HIGH", "ssd and values", "mismatch", "out: "),
-        ("INITIAL_STATE_NOT_PASSED_ON", "ssd and split", "mismatch", "the split run differs"),
+        ("OUTPUTS_TWO_PERCENT_HIGH", "chunk_scan and values", "mismatch", "out: "),
+        (
+            "INITIAL_STATE_NOT_PASSED_ON",
+            "chunk_scan and split",
+            "mismatch",
+            "the split run differs",
+        ),
         ("FNUZ_READ_AS_OCP", "mqa and values", "mismatch", "out: "),
         ("LAST_TILES_DROPPED", "mqa and values", "mismatch", "never written"),
         ("ROUNDING_DEPENDS_ON_SPLIT", "mqa and split", "mismatch", "bit for bit"),
