@@ -97,7 +97,7 @@ def test_weaker_evidence_than_required_is_an_error(tmp_path, hw, required):
 def test_shared_memory_is_held_against_the_profile_without_running(tmp_path):
     h100 = (CHECKOUT / "hardware_profiles" / "h100.yaml").read_text()
     (tmp_path / "small.yaml").write_text(h100.replace("232448", "2 KiB"))
-    run = run_lanecheck(tmp_path, "run", "--hw", "small.yaml", "-k", "mqa")
+    run = run_lanecheck(tmp_path, "run", "--hw", "small.yaml", "-k", "mqa and build")
     assert (run.result["profile"], run.result["evidence"]) == ("small", "compiled")
     assert run.result["reason"] == "resources"
     assert "the card has 2,048" in paste(tmp_path, run.result["replay"]).output
