@@ -23,6 +23,7 @@ REAL = {
     "fmodf(b, a)": lambda a, b: b.fmod(a),
     "copysignf(a, b)": torch.copysign,
     "fmaxf(a, b) + 10 * min(a, b)": lambda a, b: a.maximum(b) + 10 * a.minimum(b),
+    "fmaxf(-HUGE_VALF, uint(9 * a))": lambda a, b: (9 * a).floor(),
     "fmaxf(NAN, b)": lambda a, b: b,
     "fmaf(a, b, a)": lambda a, b: a * b + a,
     "ldexpf(b, 3)": lambda a, b: 8 * b,

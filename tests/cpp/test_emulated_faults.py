@@ -108,6 +108,8 @@ def test_a_mask_that_the_vendor_forbids(tmp_path, name, body, words):
     [
         ("#include <cooperative_groups.h>", "", "the header <cooperative_groups.h>"),
         ("", "x[t] = __vsubss4(t, one);", "__vsubss4"),
+        ("__global__ void other() {} void launch() { other<<<1, 1>>>(); }", "", "host code"),
+        ("void launch(cudaStream_t stream);", "", "host code"),
         ("", "x[t] = lgammaf(t);", "lgammaf"),
         ("", "x[t] = std::clamp(t, 0, one);", "std::clamp"),
         ("", 'printf("%d", t);', "printf"),

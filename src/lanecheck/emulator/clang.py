@@ -27,6 +27,9 @@ _TO_IR = (
     *("-Xclang", "-fsanitize-minimal-runtime", "-fstrict-flex-arrays=1"),
 )
 _MISSING_HEADER = re.compile(r"'([^']+)' file not found(?:.*\n.*#\s*include\s*<)")
+_HOST_CODE = re.compile(
+    r"error: (?:use of undeclared identifier|unknown type name) '?(?:__)?(?:cuda|hip)[A-Z]"
+)
 _MISSING_NAME = re.compile(
     r"error: (?:use of undeclared identifier|unknown type name|no template named) '(\w+)'"
     r"|error: no (?:member|template|type) named '(\w+)' in namespace '(std)'"
@@ -106,6 +109,8 @@ def _what_we_lack(output: str, profile: Profile) -> str | None:
         return f"C++ for {profile.arch}, which its clang does not know"
     if header := _MISSING_HEADER.search(output):
         return f"the header <{header[1]}>"
+    if _HOST_CODE.search(output):
+        return "host code, such as <<<...>>>: put the kernels in a file of their own"
     names = []
     for name, member, namespace in _MISSING_NAME.findall(output):
         if namespace or name.startswith("__") or name in _vendor_functions():

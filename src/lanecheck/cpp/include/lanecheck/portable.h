@@ -19,6 +19,8 @@ typedef unsigned uint32_t;
 typedef long int64_t; // hipRTC 6 declares these two, as long long
 typedef unsigned long uint64_t;
 #endif
+typedef unsigned uint;
+typedef unsigned short ushort;
 typedef long intptr_t;
 typedef unsigned long uintptr_t;
 typedef long ptrdiff_t;
@@ -26,6 +28,9 @@ typedef unsigned long size_t;
 
 #ifndef INFINITY
 #define INFINITY __int_as_float(0x7F800000)
+#endif
+#ifndef HUGE_VALF
+#define HUGE_VALF INFINITY
 #endif
 #ifndef NAN
 #define NAN __int_as_float(0x7FC00000)
