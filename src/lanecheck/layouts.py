@@ -94,7 +94,12 @@ def span(shape: Sequence[int], strides: Sequence[int]) -> int:
     return 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
 
 
+def each_element_once(tensor: Tensor) -> tuple[slice, ...]:
+    """An index that undoes any expansion, since torch will not write to one."""
+    return tuple(slice(None) if stride else slice(0, 1) for stride in tensor.stride())
+
+
 def copy_values(target: Tensor, source: Tensor) -> None:
     """Bit for bit, even if both are expansions."""
-    once = tuple(slice(None) if stride else slice(0, 1) for stride in target.stride())
+    once = each_element_once(target)
     bits(target)[once] = bits(source)[once].to(target.device)

@@ -30,15 +30,16 @@ def covering_every_tensor(
     features = {case: _features(op, case) for case in _richest_first(op, traits, cases)}
     wanted = Counter({feature: times for each in features.values() for feature in each})
     chosen: list[Case] = []
+    compiled: set[tuple[Any, ...]] = set()
 
     def worth(case: Case) -> tuple[bool, int]:
         gain = sum(wanted[feature] > 0 for feature in features[case])
-        is_compiled = _variant_of(op, case) in {_variant_of(op, each) for each in chosen}
-        return gain > 0 and is_compiled, gain
+        return gain > 0 and _variant_of(op, case) in compiled, gain
 
     while features and worth(best := max(features, key=worth))[1] > 0:
         wanted.subtract(features.pop(best))
         chosen.append(best)
+        compiled.add(_variant_of(op, best))
     return chosen
 
 

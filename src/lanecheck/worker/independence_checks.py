@@ -5,6 +5,7 @@ from torch import Tensor
 
 from lanecheck.data import bits
 from lanecheck.emulator import Schedule
+from lanecheck.layouts import each_element_once
 from lanecheck.worker.trial import Trial
 
 _REPEATS_ON_A_CARD = 8
@@ -39,7 +40,7 @@ def _poisoned(tensor: Tensor, mask: Tensor, filler: float) -> Tensor:
     )
     # In a block of bytes, 0xFF makes every scale NaN.
     poison = bits(torch.tensor(filler).to(tensor.dtype)) if tensor.is_floating_point() else 0xFF
-    once = tuple(slice(None) if stride else slice(0, 1) for stride in tensor.stride())
+    once = each_element_once(tensor)
     bits(copy)[once].masked_fill_(mask.expand(tensor.shape)[once], poison)
     return copy
 
