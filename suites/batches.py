@@ -10,6 +10,7 @@ from torch import Tensor
 
 from lanecheck.cases import Case
 from lanecheck.errors import InputError
+from lanecheck.implementations import Traits
 
 _CaseT = TypeVar("_CaseT", bound=Case)
 _Item = TypeVar("_Item")
@@ -29,6 +30,26 @@ def owners_of_slots(owner_by_slot: Mapping[int, int], pool: Tensor) -> Tensor:
 def live_tokens(case: Any) -> Tensor:
     """Of a case with `lengths` and `is_padded`."""
     return ~torch.tensor(case.is_padded).repeat_interleave(torch.tensor(case.lengths))
+
+
+def undeclared_slots(slots: Sequence[int], marker: int, traits: Traits) -> str | None:
+    if marker not in traits.padding_markers:
+        return f"the padding marker {marker}"
+    if marker != 0 and 0 in slots and not traits.uses_slot_zero:
+        return "that slot 0 is usable"
+    return None
+
+
+def renumbered(
+    tables: Mapping[str, Sequence[int]], pool: int, marker: int, traits: Traits
+) -> dict[str, Any]:
+    """A case's fields with a marker that is declared, and every live row one slot further on."""
+    declared = marker if marker in traits.padding_markers else traits.padding_markers[0]
+    moved = {
+        name: tuple(declared if slot == marker else slot + 1 for slot in slots)
+        for name, slots in tables.items()
+    }
+    return {**moved, "pool": pool + 1, "padding_marker": declared}
 
 
 def turned(items: tuple[_Item, ...], by: int = 1) -> tuple[_Item, ...]:

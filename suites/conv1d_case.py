@@ -2,8 +2,8 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeVar
 
 from hypothesis import strategies as st
 
@@ -64,9 +64,13 @@ class ConvCase(Case):
         require(len(set(named)) == len(named), "live rows must name distinct slots")
 
     def undeclared_need(self, traits: Traits) -> str | None:
-        if self.padding_marker in traits.padding_markers:
-            return None
-        return f"the padding marker {self.padding_marker}"
+        return batches.undeclared_slots(self.slots, self.padding_marker, traits)
+
+    def fitted_to(self, traits: Traits) -> Self:
+        tables = {"slots": self.slots}
+        if self.undeclared_need(traits) is None:
+            return self
+        return replace(self, **batches.renumbered(tables, self.pool, self.padding_marker, traits))
 
     @property
     def starts(self) -> list[int]:
@@ -89,7 +93,7 @@ _CaseT = TypeVar("_CaseT", bound=ConvCase)
 @st.composite
 def slot_fields(draw: st.DrawFn, is_padded: list[bool], traits: Traits) -> dict[str, Any]:
     marker = draw(st.sampled_from(traits.padding_markers))
-    first_usable = marker + 1  # marker 0 reserves slot 0
+    first_usable = traits.first_slot(marker)
     pool = max(1, first_usable + is_padded.count(False) + draw(st.integers(0, 2)))
     free = iter(draw(st.permutations(range(first_usable, pool))))
     return {
@@ -119,7 +123,7 @@ def situations(traits: Traits) -> dict[str, Callable[[Any], bool]]:
             (case.dtype, case.cache_dtype) == ("fp32", "bf16") and bool(case.working_rows)
         ),
     }
-    if -1 in traits.padding_markers:
+    if -1 in traits.padding_markers and traits.uses_slot_zero:
         required["slot 0 live"] = lambda case: _works_on(case, 0)
     return required | common_strategies.padding_situations(traits)
 

@@ -3,8 +3,8 @@
 import functools
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
 
 import torch
 from hypothesis import strategies as st
@@ -56,9 +56,13 @@ class SlotTableCase(Case):
         require(is_distinct, "rows must not share slots, nor store to one twice")
 
     def undeclared_need(self, traits: Traits) -> str | None:
-        if self.padding_marker in traits.padding_markers:
-            return None
-        return f"the padding marker {self.padding_marker}"
+        return batches.undeclared_slots(self.slots + self.destinations, self.padding_marker, traits)
+
+    def fitted_to(self, traits: Traits) -> Self:
+        tables = {"slots": self.slots, "destinations": self.destinations}
+        if self.undeclared_need(traits) is None:
+            return self
+        return replace(self, **batches.renumbered(tables, self.pool, self.padding_marker, traits))
 
     @property
     def starts(self) -> list[int]:
@@ -113,7 +117,7 @@ def table_fields(
     lengths, is_padded, accepted = zip(*draw(st.lists(row, min_size=1, max_size=5)), strict=True)
     marker = draw(st.sampled_from(traits.padding_markers))
     count = len(lengths) * columns
-    first_usable = marker + 1  # marker 0 reserves slot 0
+    first_usable = traits.first_slot(marker)
     pool = first_usable + count * (2 if has_destinations else 1) + draw(st.integers(0, 1))
     entries = draw(st.permutations(range(first_usable, pool)))
     slots, destinations = entries[:count], entries[count : 2 * count] if has_destinations else []
@@ -155,7 +159,7 @@ def situations(traits: Traits) -> dict[str, Callable[[Any], bool]]:
             and any(len(case.stores(row)) < case.lengths[row] for row in case.working_rows)
         ),
     }
-    if -1 in traits.padding_markers:
+    if -1 in traits.padding_markers and traits.uses_slot_zero:
         required["slot 0 live"] = functools.partial(_uses_slot, 0)
     return required | common_strategies.padding_situations(traits)
 

@@ -34,6 +34,10 @@ class Case:
         """What this case needs that an implementation has not declared, if anything."""
         return None
 
+    def fitted_to(self, traits: Traits) -> Self:
+        """The same work in an implementation's own conventions, such as its padding marker."""
+        return self
+
     def __str__(self) -> str:
         return " ".join(map(self.brief, self.to_dict()))
 
@@ -54,6 +58,20 @@ class Case:
             if field.default is dataclasses.MISSING and field.name not in values:
                 raise InputError(f"the field {field.name!r} is missing")
         return cls(**{name: _checked(name, value, types[name]) for name, value in values.items()})
+
+    @classmethod
+    def is_list(cls, field: str) -> bool:
+        return typing.get_origin(typing.get_type_hints(cls)[field]) is tuple
+
+    @classmethod
+    def item_type(cls, field: str) -> Any:
+        """Of the field, or of its items if it is a list."""
+        declared = typing.get_type_hints(cls)[field]
+        return typing.get_args(declared)[0] if cls.is_list(field) else declared
+
+    @classmethod
+    def check_item(cls, field: str, value: Any) -> None:
+        _checked(field, value, cls.item_type(field))
 
 
 def require(condition: bool, rule: str) -> None:

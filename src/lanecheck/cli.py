@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 import lanecheck
-from lanecheck import machine, terminal
+from lanecheck import listing, machine, terminal
 from lanecheck.errors import InputError
 from lanecheck.op import find_op
-from lanecheck.options import add_shared_options, parse_sources
+from lanecheck.options import add_selecting_options, add_shared_options, parse_sources
+from lanecheck.own_ops import add_ops
 from lanecheck.questions import Question, checks_not_run
 from lanecheck.replay import parse_case, parse_check
 from lanecheck.runner import Runner, Settings
@@ -30,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(argv[1:])
     options = _parser().parse_args(argv)
     try:
-        return _replay(options)
+        return options.act(options)
     except InputError as error:
         print(f"lanecheck: {error}", file=sys.stderr)
         return pytest.ExitCode.USAGE_ERROR
@@ -46,6 +47,10 @@ def _parser() -> argparse.ArgumentParser:
     replay.add_argument("--case", required=True, metavar="JSON")
     replay.add_argument("--check", default="values", help="(default: values)")
     add_shared_options(replay.add_argument)
+    replay.set_defaults(act=_replay)
+    overview = commands.add_parser("list", help="show ops, profiles and implementations")
+    add_selecting_options(overview.add_argument)
+    overview.set_defaults(act=_list)
     return parser
 
 
@@ -66,7 +71,16 @@ def _run(arguments: Sequence[str]) -> int:
     )
 
 
+def _list(options: argparse.Namespace) -> int:
+    for file in options.op_files:
+        add_ops(file)
+    print("\n".join(listing.overview(options.hw, options.impl)))
+    return pytest.ExitCode.OK
+
+
 def _replay(options: argparse.Namespace) -> int:
+    for file in options.op_files:
+        add_ops(file)
     op = find_op(options.op)
     check, subject = parse_check(op, options.check)
     case = parse_case(op, options.case)

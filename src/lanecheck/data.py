@@ -69,9 +69,8 @@ def with_gaps(tensor: Tensor, dense_axes: int, gap: int) -> Tensor:
         extent += gap if axis >= dense_axes else 0
         strides.append(extent)
         extent *= size
-    storage = torch.full(
-        _limited(((gap + extent) * tensor.element_size(),)), 0xFF, dtype=torch.uint8
-    )
+    (elements,) = _limited((gap + extent,))
+    storage = torch.full((elements * tensor.element_size(),), 0xFF, dtype=torch.uint8)
     view = storage.view(tensor.dtype).as_strided(tensor.shape, strides[::-1], gap)
     bits(view).copy_(bits(tensor))
     return view

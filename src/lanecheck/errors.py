@@ -1,5 +1,12 @@
-"""The error for a user's mistake."""
+"""The errors for which no kernel is to blame."""
 
 
 class InputError(ValueError):
     """An option, a file or a case cannot be used. The message is complete without a traceback."""
+
+
+class AdapterError(BaseException):
+    """A library has asked for something that its adapter does not know.
+
+    It is no Exception, since libraries catch those and quietly take another path.
+    """

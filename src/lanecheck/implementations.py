@@ -1,72 +1,49 @@
-"""How a kernel comes in: `@implements` on a function, in a file that `--impl` names."""
+"""How kernels come in: from a file that `--impl` names, or from an entry point."""
 
-import enum
 import hashlib
 import importlib
+import importlib.metadata
 import importlib.util
 import pkgutil
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from importlib.metadata import EntryPoint
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
+from lanecheck.declarations import Implementation, Language, Traits, declaration_of, implements
 from lanecheck.errors import InputError
+from lanecheck.kernels.upstream import ADAPTERS
+from lanecheck.profiles import Profile
+
+__all__ = ["BUNDLED", "Adapter", "Implementation", "Language", "Source", "Traits", "implements"]
 
 BUNDLED = "bundled"
+ENTRY_POINT_GROUP = "lanecheck.implementations"
 
 _BUNDLED_PACKAGE = "lanecheck.kernels"
-_DECLARATION = "_lanecheck_declaration"
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class Language(enum.StrEnum):
-    TRITON = "triton"
-    CPP = "cpp"  # launched through lanecheck.cpp
+@dataclass(frozen=True, kw_only=True)
+class Adapter:
+    """For kernels that depend on a checkout or on the card. Its module calls it `ADAPTER`.
 
-
-@dataclass(frozen=True)
-class Traits:
-    """What an implementation declares about itself. Strategies draw only what it allows."""
-
-    padding_markers: tuple[int, ...] = (-1,)
-    language: Language = Language.TRITON
-    deterministic: bool = False
-
-
-@dataclass(frozen=True)
-class Implementation:
-    op: str
-    function: Callable[..., Any]
-    traits: Traits
-
-
-def implements(
-    op: str,
-    *,
-    padding_markers: Iterable[int] = (-1,),
-    language: str = "triton",
-    deterministic: bool = False,
-) -> Callable[[_Function], _Function]:
-    """Declares that a function implements an op. The function itself is left as it is.
-
-    `padding_markers` are the slot indices, -1 or 0 or both, that it can treat as a padded row.
-    `language` is "cpp" if all of its kernels are C++, which can be emulated for more cards.
-    `deterministic` promises the same bits from the same call, whatever other requests hold.
+    Both functions get the PATH of `--impl NAME=PATH`, or None. `version` raises InputError if
+    there is nothing to check there. `load` gives functions that are marked `@implements`, or
+    raises NotImplementedError if it has none for that card.
     """
-    markers = tuple(sorted(set(padding_markers)))
-    if not markers or not set(markers) <= {-1, 0}:
-        raise InputError(f"{op}: padding_markers must hold -1, 0 or both, not {markers}")
-    if language not in list(Language):
-        raise InputError(f"{op}: language must be {' or '.join(Language)}, not {language!r}")
-    traits = Traits(markers, Language(language), deterministic)
 
-    def declare(function: _Function) -> _Function:
-        setattr(function, _DECLARATION, Implementation(op, function, traits))
-        return function
+    version: Callable[[Path | None], str]
+    load: Callable[[Path | None, Profile], Iterable[Callable[..., Any]]]
 
-    return declare
+
+def entry_points() -> dict[str, EntryPoint]:
+    """Ours come in as any other package's do."""
+    ours = [EntryPoint(name, module, ENTRY_POINT_GROUP) for name, module in ADAPTERS.items()]
+    found = [*ours, *importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)]
+    return {each.name.lower(): each for each in found if each.name.lower() != BUNDLED}
 
 
 @dataclass(frozen=True)
@@ -78,45 +55,101 @@ class Source:
 
     @classmethod
     def parse(cls, text: str) -> "Source":
-        if text == BUNDLED:
+        origin, path = _split(text)
+        suffix = "" if path is None else f"={path.absolute()}"
+        if path is not None and not path.is_dir():
+            hint = "; unpack it first" if path.suffix == ".whl" else ""
+            raise InputError(f"{path}: no such folder{hint}")
+        if text.lower() == BUNDLED:
             return cls(BUNDLED, BUNDLED)
-        path = Path(text).expanduser()
-        if path.suffix != ".py":
-            raise InputError(f"unknown implementation {text!r}: give {BUNDLED} or a .py file")
-        if not path.is_file():
-            raise InputError(f"{text}: no such file")
-        if path.stem == BUNDLED:
+        if not origin.endswith(".py"):
+            if origin.lower() not in entry_points():
+                names = ", ".join([BUNDLED, *entry_points()])
+                raise InputError(f"unknown implementation {text!r}: give {names} or a .py file")
+            return cls(origin.lower(), origin.lower() + suffix)
+        file = Path(origin).expanduser()
+        if not file.is_file():
+            raise InputError(f"{origin}: no such file")
+        if file.stem == BUNDLED:
             raise InputError(f"{text}: its results would pass for lanecheck's own; rename it")
-        return cls(path.stem, str(path.absolute()))
+        return cls(file.stem, f"{file.absolute()}{suffix}")
+
+    @classmethod
+    def parse_family(cls, text: str) -> list["Source"]:
+        """`aiter` stands for `aiter-triton`, `aiter-gluon` and any other such name."""
+        origin, equals, path = text.partition("=")
+        names = [] if origin.lower() in (BUNDLED, *entry_points()) else entry_points()
+        family = [name for name in names if name.startswith(f"{origin.lower()}-")]
+        return [cls.parse(f"{name}{equals}{path}") for name in family] or [cls.parse(text)]
+
+    @property
+    def imports_for_its_version(self) -> bool:
+        origin, path = _split(self.location)
+        return origin != BUNDLED and (path is not None or not origin.endswith(".py"))
 
     def version(self) -> str:
-        if self.location == BUNDLED:
+        origin, path = _split(self.location)
+        if origin == BUNDLED:
             return importlib.import_module("lanecheck").__version__
-        return "sha256:" + hashlib.sha256(Path(self.location).read_bytes()).hexdigest()[:12]
+        if self.imports_for_its_version and (adapter := self._adapter(self._modules())):
+            return adapter.version(path)
+        if origin.endswith(".py"):
+            return "sha256:" + hashlib.sha256(Path(origin).read_bytes()).hexdigest()[:12]
+        distribution = entry_points()[origin].dist
+        return distribution.version if distribution else "unknown"
 
-    def load(self) -> dict[str, Implementation]:
-        """The implementations, by op."""
+    def load(self, profile: Profile | None = None) -> dict[str, Implementation]:
+        """The implementations, by op. An adapter needs the profile."""
+        modules = self._modules()
+        if adapter := self._adapter(modules):
+            if profile is None:
+                raise InputError(f"{self.name} is an adapter, so it is loaded for a profile")
+            candidates = list(adapter.load(_split(self.location)[1], profile))
+        else:
+            candidates = [value for module in modules for value in vars(module).values()]
+
         found: dict[str, Implementation] = {}
-        for module in self._modules():
-            for value in vars(module).values():
-                declared = getattr(value, _DECLARATION, None) if callable(value) else None
-                if not isinstance(declared, Implementation):
-                    continue
-                # A file may import one of ours to wrap it, and must not be credited with it.
-                if self.location != BUNDLED and value.__module__.startswith(_BUNDLED_PACKAGE):
-                    continue
-                if found.setdefault(declared.op, declared) is not declared:
-                    raise InputError(f"{self.location}: two functions implement {declared.op}")
+        for declared in filter(None, map(declaration_of, candidates)):
+            # A file may import one of ours to wrap it, and must not be credited with it.
+            is_ours = declared.function.__module__.startswith(_BUNDLED_PACKAGE)
+            if is_ours and self.location != BUNDLED and adapter is None:
+                continue
+            if found.setdefault(declared.op, declared) is not declared:
+                raise InputError(f"{self.location}: two functions implement {declared.op}")
         if not found:
             raise InputError(f"{self.location} defines no function marked @lanecheck.implements")
         return found
 
     def _modules(self) -> list[ModuleType]:
-        if self.location != BUNDLED:
-            return [_import_file(Path(self.location))]
+        origin, _ = _split(self.location)
+        if origin.endswith(".py"):
+            return [_import_file(Path(origin))]
+        if origin != BUNDLED:
+            return [importlib.import_module(entry_points()[origin].module)]
         package = importlib.import_module(_BUNDLED_PACKAGE)
         found = pkgutil.iter_modules(package.__path__, prefix=f"{_BUNDLED_PACKAGE}.")
         return [importlib.import_module(module.name) for module in found if not module.ispkg]
+
+    def _adapter(self, modules: list[ModuleType]) -> Adapter | None:
+        adapter = getattr(modules[0], "ADAPTER", None)
+        if isinstance(adapter, Adapter):
+            return adapter
+        if _split(self.location)[1] is not None:
+            raise InputError(f"{self.name} has no ADAPTER, so it takes no =PATH")
+        return None
+
+
+def _split(text: str) -> tuple[str, Path | None]:
+    """`NAME=PATH` or `FILE.py=PATH`. A file's own path may hold an equals sign."""
+    file, equals, path = text.partition(".py=")
+    origin = f"{file}.py"
+    if not equals and not text.endswith(".py"):
+        origin, equals, path = text.partition("=")
+    if not equals:
+        return text, None
+    if not path:
+        raise InputError(f"--impl {text}: the path after = is empty")
+    return origin, Path(path).expanduser()
 
 
 def _import_file(path: Path) -> ModuleType:

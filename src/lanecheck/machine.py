@@ -2,10 +2,8 @@
 
 import importlib.metadata
 import importlib.util
-import os
 import platform
 import subprocess
-from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +12,8 @@ import torch
 
 import lanecheck
 from lanecheck.errors import InputError
-from lanecheck.processes import adopt_environment, fork_server
+from lanecheck.implementations import Source
+from lanecheck.processes import in_a_child
 
 
 @dataclass(frozen=True)
@@ -36,17 +35,24 @@ def probe() -> Machine:
             "Triton is not installed. A GPU build of torch brings its own;"
             " beside a CPU build, install lanecheck's `triton` extra."
         )
-    with ProcessPoolExecutor(1, mp_context=fork_server()) as pool:
-        try:
-            return pool.submit(_look_around, dict(os.environ)).result()
-        except (BrokenProcessPool, RuntimeError) as error:
-            raise InputError(f"asking torch about the GPU failed: {error}") from None
+    try:
+        return in_a_child(_look_around)
+    except (BrokenProcessPool, RuntimeError) as error:
+        raise InputError(f"asking torch about the GPU failed: {error}") from None
 
 
-def _look_around(environment: dict[str, str]) -> Machine:
+def version_of(source: Source) -> str:
+    """Raises InputError if the implementation is not there."""
+    try:
+        return in_a_child(source.version) if source.imports_for_its_version else source.version()
+    except Exception as error:
+        cause = error if isinstance(error, InputError) else repr(error)
+        raise InputError(f"{source.name}: {cause}") from None
+
+
+def _look_around() -> Machine:
     import triton
 
-    adopt_environment(environment)
     if triton.knobs.runtime.interpret:
         raise InputError("unset TRITON_INTERPRET: the interpreter's results say nothing of a card")
     versions = {

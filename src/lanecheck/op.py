@@ -46,6 +46,7 @@ class Expected:
     filler: float | None = None  # what the other elements may be overwritten with
     # Takes the output apart, where more than one result is right. This then replaces `value`.
     unpack: Callable[[Tensor], Comparisons] | None = None
+    padded: Tensor | None = None  # the elements that `@implements(padded_outputs=...)` speaks of
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ class Op(Generic[CaseT]):
     large_grids: Mapping[str, CaseT] = field(default_factory=dict)  # past 65,535 small pieces
     # Whose own buffers pass 2**31 elements, in an implementation that has any.
     workspaces: Mapping[str, CaseT] = field(default_factory=dict)
+    # The axes on which a refusal's control or a large grid may be moved, to meet declared limits.
+    incidental_axes: Sequence[str] = ()
     # Other lengths, slots or padding for a graph of this case. Those of other shapes are left out.
     replays: Callable[[CaseT], Sequence[CaseT]] = lambda case: ()
 
@@ -109,12 +112,20 @@ class Op(Generic[CaseT]):
         return self.layouts.get(argument, contiguous())
 
 
+added_ops: dict[str, Op[Any]] = {}  # users' own: see own_ops.py
+
+
 def op_names() -> list[str]:
     suites = importlib.import_module("lanecheck.suites")
-    return sorted(module.name for module in pkgutil.iter_modules(suites.__path__) if module.ispkg)
+    bundled = [module.name for module in pkgutil.iter_modules(suites.__path__) if module.ispkg]
+    return sorted([*bundled, *added_ops])
 
 
 def find_op(name: str) -> Op[Any]:
     if name not in op_names():
-        raise InputError(f"unknown op {name!r}: the ops are {', '.join(op_names())}")
+        raise InputError(
+            f"unknown op {name!r}: the ops are {', '.join(op_names())}; give your own with --op"
+        )
+    if name in added_ops:
+        return added_ops[name]
     return importlib.import_module(f"lanecheck.suites.{name}.op").OP

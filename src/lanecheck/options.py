@@ -13,7 +13,7 @@ from lanecheck.worker.handle import DEFAULT_CASE_TIMEOUT
 _MAX_CASE_TIMEOUT = 24 * 60 * 60
 
 
-def add_shared_options(add: Callable[..., object]) -> None:
+def add_selecting_options(add: Callable[..., object]) -> None:
     """`add` is argparse's add_argument, or pytest's addoption."""
     add(
         "--hw",
@@ -26,9 +26,22 @@ def add_shared_options(add: Callable[..., object]) -> None:
         "--impl",
         action="append",
         default=[],
-        metavar="bundled|FILE.py",
-        help="whose kernels; may be repeated (default: bundled)",
+        metavar="bundled|NAME[=PATH]|FILE.py",
+        help="whose kernels; may be repeated (default: bundled); `lanecheck list` has the names",
     )
+    add(
+        "--op",
+        action="append",
+        default=[],
+        dest="op_files",
+        type=Path,
+        metavar="FILE.py",
+        help="add the ops that this file defines",
+    )
+
+
+def add_shared_options(add: Callable[..., object]) -> None:
+    add_selecting_options(add)
     add(
         "--require",
         choices=[evidence.value for evidence in Evidence],
@@ -52,11 +65,14 @@ def add_shared_options(add: Callable[..., object]) -> None:
 
 
 def parse_sources(values: Sequence[str]) -> list[Source]:
-    sources = list(dict.fromkeys(map(Source.parse, values or [BUNDLED])))
+    families = map(Source.parse_family, values or [BUNDLED])
+    sources = list(dict.fromkeys(source for family in families for source in family))
     names = [source.name for source in sources]
     for name in names:
         if names.count(name) > 1:
-            raise InputError(f"two implementations are called {name}; rename one of the files")
+            raise InputError(
+                f"two implementations are called {name}; rename a file, or give each its own run"
+            )
     return sources
 
 

@@ -11,7 +11,9 @@ import pytest
 
 from lanecheck import machine, terminal
 from lanecheck.errors import InputError
+from lanecheck.known_failures import UPSTREAM, Expectations, read_known_failures
 from lanecheck.options import add_shared_options, parse_sources
+from lanecheck.own_ops import add_ops, adopted
 from lanecheck.questions import questions
 from lanecheck.results import Result, ResultsFile
 from lanecheck.runner import Runner, Settings
@@ -20,6 +22,7 @@ from lanecheck.targets import Evidence, choose_targets
 from lanecheck.verdict import Status
 
 _RESULT = pytest.StashKey[Result]()
+_TEST_OF_ADDED_OPS = Path(__file__).with_name("test_added_ops.py")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -27,6 +30,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add_shared_options(group.addoption)
     group.addoption(
         "--depth", choices=list(DEPTHS), default="quick", help="the budget (default: quick)"
+    )
+    group.addoption(
+        "--expect",
+        action="append",
+        default=[],
+        metavar=f"FILE.yaml|{UPSTREAM}",
+        help="known failures; may be repeated",
     )
     group.addoption("--no-shrink", action="store_true", help="report a failing case as it is")
     group.addoption("--seed", type=int, help="draw other cases (default: 0; random for nightly)")
@@ -66,6 +76,11 @@ class _Run:
         self._is_xdist_worker = hasattr(config, "workerinput")
         self._sources = parse_sources(config.getoption("impl"))
         self._machine = machine.probe()
+        self._versions = {source.name: machine.version_of(source) for source in self._sources}
+        self._added_ops = [op for file in config.getoption("op_files") for op in add_ops(file)]
+        if self._added_ops:
+            config.args.append(str(_TEST_OF_ADDED_OPS))
+        self._known_failures = read_known_failures(config.getoption("expect"))
         self._targets = choose_targets(config.getoption("hw"), self._machine.card)
         self._folder: Path = config.invocation_params.dir / config.getoption("results")
         self._seed = self._choose_seed()
@@ -77,6 +92,9 @@ class _Run:
                 case_timeout=config.getoption("case_timeout"),
                 log_folder=self._folder / "logs",
                 shrinks=not config.getoption("no_shrink"),
+                expectations=Expectations(
+                    self._known_failures, self._versions, self._machine.versions["triton"]
+                ),
             )
         )
         self._results: list[Result] = []
@@ -101,7 +119,7 @@ class _Run:
                 "arch": card and card.arch,
                 "driver": card and card.driver,
                 **self._machine.versions,
-                "implementations": {source.name: source.version() for source in self._sources},
+                "implementations": self._versions,
             },
         }
 
@@ -116,14 +134,23 @@ class _Run:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if marker := metafunc.definition.get_closest_marker("conformance"):
-            op = marker.args[0]
+            ops = map(adopted, marker.args) if marker.args else self._added_ops
             asked = [
                 question
+                for op in ops
                 for source in self._sources
                 for target in self._targets
                 for question in questions(op, source, self._runner.target_for(op, source, target))
             ]
-            metafunc.parametrize("check", asked, ids=lambda question: question.id, indirect=True)
+            # A test that serves one op has that op in its own name.
+            is_for_one = len(marker.args) == 1
+            ids = [each.id if is_for_one else f"{each.op.name}-{each.id}" for each in asked]
+            metafunc.parametrize("check", asked, ids=ids, indirect=True)
+
+    def pytest_collection_modifyitems(self) -> None:
+        with _as_usage_error():
+            for entry in self._known_failures:
+                entry.validate()
 
     @pytest.fixture
     def check(self, request: pytest.FixtureRequest) -> Callable[[], None]:
@@ -134,6 +161,8 @@ class _Run:
             result = request.node.stash[_RESULT] = self._runner.answer(request.param)
             if result.status == Status.UNSUPPORTED:
                 pytest.skip(f"unsupported: {result.message}")
+            if result.status == Status.KNOWN:
+                pytest.xfail(result.notes[0])
             if result.status != Status.PASS:
                 pytest.fail(terminal.report(result), pytrace=False)
 
@@ -171,6 +200,7 @@ class _Run:
             return
         terminalreporter.section("lanecheck")
         lines = terminal.table(self._results, self._targets) if self._results else []
+        lines += terminal.stale_entries(self._results)
         if self._checked_nothing():
             lines.append("No case was checked, so this run is not a success.")
         for line in [*lines, *self._conditions(), f"results: {self._file.path}"]:

@@ -1,7 +1,6 @@
 """Profiles: the facts about one card, read from one YAML file."""
 
 import dataclasses
-import difflib
 import os
 import re
 from collections.abc import Callable
@@ -54,14 +53,7 @@ def load_profile(source: str | os.PathLike[str]) -> Profile:
 
 
 def _read(path: Path, source: str) -> Profile:
-    values = {}
-    for name, field in read_fields(path).items():
-        if name not in _READERS:
-            close = difflib.get_close_matches(name, _READERS, n=1)
-            hint = f"did you mean {close[0]}?" if close else f"the fields are {', '.join(_READERS)}"
-            raise field.error(f"unknown field; {hint}")
-        values[name] = _READERS[name](field)
-
+    values = {name: _READERS[name](field) for name, field in read_fields(path, _READERS).items()}
     for declared in dataclasses.fields(Profile):
         required = declared.name in _READERS and declared.default is dataclasses.MISSING
         if required and declared.name not in values:

@@ -5,6 +5,7 @@ from typing import Any
 
 from lanecheck.cases import Case
 from lanecheck.implementations import Source, Traits
+from lanecheck.limits import moved_within, narrowed
 from lanecheck.op import Op
 from lanecheck.search import sampling
 from lanecheck.search.drawing import Depth, Stream, draw_cases
@@ -54,11 +55,14 @@ class Question:
 
     def cases(self, traits: Traits, depth: Depth, seed: int) -> dict[Case, Stream | None]:
         if self.subject is not None:
-            return {subjects(self.op, self.check)[self.subject]: None}
-        cases: dict[Case, Stream | None] = dict(draw_cases(self.op, traits, depth, seed))
+            case = subjects(self.op, self.check)[self.subject].fitted_to(traits)
+            has_any_sizes = self.check in ("refusal", "grid")
+            return {moved_within(self.op, case, traits) if has_any_sizes else case: None}
+        op = narrowed(self.op, traits)
+        cases: dict[Case, Stream | None] = dict(draw_cases(op, traits, depth, seed))
         if self.check == "build":  # all that can be said of them where they do not run
-            cases |= dict.fromkeys(self.op.pinned.values())
-            cases |= dict.fromkeys(self.op.models.values() if depth.builds_models else ())
+            named = [*op.pinned.values(), *(op.models.values() if depth.builds_models else ())]
+            cases |= dict.fromkeys(case.fitted_to(traits) for case in named)
         return {case: cases.get(case) for case in self._sample(list(cases), traits, depth)}
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 from lanecheck.cases import Case
 from lanecheck.errors import InputError
 from lanecheck.op import Op
+from lanecheck.own_ops import file_of
 from lanecheck.questions import NEEDS, Question, generated_checks, subjects
 from lanecheck.worker.handle import DEFAULT_CASE_TIMEOUT
 
@@ -15,6 +16,8 @@ def replay_line(question: Question, case: Case, case_timeout: float) -> str:
     check = ":".join(filter(None, (question.check, question.subject)))
     words = ["lanecheck", "replay", question.op.name, "--check", check]
     words += ["--hw", question.target.profile.source, "--impl", question.source.location]
+    if op_file := file_of(question.op.name):
+        words += ["--op", str(op_file)]
     if case_timeout != DEFAULT_CASE_TIMEOUT:
         words += ["--case-timeout", f"{case_timeout:g}"]
     return shlex.join([*words, "--case", json.dumps(case.to_dict(), separators=(",", ":"))])

@@ -4,7 +4,7 @@ import dataclasses
 import datetime
 import json
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ class Result:
     case: dict[str, Any] | None
     replay: str | None
     log: str | None
+    expectations: list[dict[str, Any]] = field(default_factory=list)
 
 
 class ResultsFile:

@@ -11,9 +11,12 @@ from typing import Any
 
 from lanecheck.cases import Case
 from lanecheck.diagnosis import diagnose
+from lanecheck.errors import InputError
 from lanecheck.implementations import Language, Source, Traits
-from lanecheck.op import Op
-from lanecheck.questions import Question, checks_not_run
+from lanecheck.known_failures import Expectations, KnownFailure
+from lanecheck.limits import narrowed
+from lanecheck.op import Op, find_op
+from lanecheck.questions import NEEDS, Question, checks_not_run
 from lanecheck.replay import replay_line
 from lanecheck.results import Result
 from lanecheck.search.drawing import Depth, draw_cases
@@ -31,6 +34,7 @@ class Settings:
     case_timeout: float
     log_folder: Path
     shrinks: bool = True
+    expectations: Expectations | None = None
 
 
 class Runner:
@@ -52,7 +56,10 @@ class Runner:
     def answer(self, question: Question, only_case: Case | None = None) -> Result:
         started = time.monotonic()
         test = _Test(question, functools.partial(self._worker, question.source), self.settings)
-        verdict = test.obstacle() or test.run(only_case)
+        try:
+            verdict = test.obstacle() or test.run(only_case)
+        except InputError as error:  # in what the implementation declares
+            verdict = Verdict(Status.ERROR, message=f"{question.source.location}: {error}")
         return test.result(verdict, time.monotonic() - started)
 
     def _worker(self, source: Source, target: Target) -> Worker:
@@ -74,6 +81,8 @@ class _Test:
         self._may_sample = False
         self._situations: dict[str, int] = {}
         self._culprit: Shrunk | None = None
+        self._expected = settings.expectations.for_test(question) if settings.expectations else []
+        self._known: dict[Case, tuple[KnownFailure, Verdict]] = {}
 
     def obstacle(self) -> Verdict | None:
         """Why no case can run, if none can."""
@@ -82,19 +91,37 @@ class _Test:
             message = f"--require {required} is not met: {target.why_not_stronger}"
             return Verdict(Status.ERROR, message=message)
         greeting = self._worker.greeting()
-        if greeting.error is None and self._question.op.name not in greeting.traits:
-            message = f"{self._question.source.name} does not implement this op"
-            return Verdict(Status.UNSUPPORTED, message=message)
-        return greeting.error
+        if greeting.error is not None:
+            return greeting.error
+        for op in greeting.may_be_misspelt:
+            find_op(op)  # a misspelt op would otherwise go unchecked
+        if lack := self._lack(greeting.traits.get(self._question.op.name)):
+            return Verdict(Status.UNSUPPORTED, message=f"{self._question.source.name} {lack}")
+        return None
+
+    def _lack(self, traits: Traits | None) -> str | None:
+        question, target = self._question, self._question.target
+        if traits is None:
+            return "does not implement this op"
+        for check, _ in traits.declines:
+            if check.partition(":")[0] not in NEEDS:
+                raise InputError(f"it declines {check!r}, and the checks are {', '.join(NEEDS)}")
+        if traits.language is Language.NATIVE and target.evidence is not Evidence.HARDWARE:
+            return f"runs only on the card, and {target.why_not_hardware}"
+        if traits.language is Language.FLYDSL and not target.profile.is_amd:
+            return "is written in FlyDSL, which builds for AMD cards only"
+        reason = traits.why_declined(question.check, question.subject)
+        return reason and f"declines this check: {reason}"
 
     def run(self, only_case: Case | None) -> Verdict:
         question, settings = self._question, self._settings
         traits = self._worker.greeting().traits[question.op.name]
+        op = narrowed(question.op, traits)
         if only_case is None:
             cases = question.cases(traits, settings.depth, settings.seed)
             self._may_sample = settings.depth.samples_configs
             if question.is_sampled:
-                drawn = draw_cases(question.op, traits, settings.depth, settings.seed)
+                drawn = draw_cases(op, traits, settings.depth, settings.seed)
                 self._notes.append(f"a sample: {len(cases)} of the {len(drawn)} drawn cases")
         else:
             cases = {only_case: None}
@@ -103,7 +130,7 @@ class _Test:
             verdict = self._verdicts[case] = self._run_case(case)
             self._notes += verdict.notes
             if verdict.status is Status.FAIL and settings.shrinks:
-                self._culprit = shrink(question.op, case, verdict, stream, self._run_case)
+                self._culprit = shrink(op, case, verdict, stream, self._run_case)
                 if traits.language is Language.CPP:
                     return self._with_diagnosis(self._culprit)
             elif verdict.status in (Status.FAIL, Status.ERROR):
@@ -132,6 +159,11 @@ class _Test:
         if verdict.is_emulator_limit and self._settings.required is not Evidence.COMPILED:
             message = f"--require {self._settings.required} is not met: {verdict.message}"
             return Verdict(Status.ERROR, message=message)
+        for entry in self._expected if verdict.status is Status.FAIL else ():
+            if entry.covers(case) and entry.explains(verdict):
+                self._known[case] = entry, verdict
+                # With no reason, so that shrinking cannot slide from a new failure into this one.
+                return Verdict(Status.KNOWN, launches=verdict.launches)
         return verdict
 
     def _count_situations(self, traits: Traits) -> Verdict | None:
@@ -142,11 +174,20 @@ class _Test:
             self._situations[name] = statuses.count(Status.PASS)
             if not statuses:
                 missed.append(name)
-        if missed:
+        if missed and traits.limits:
+            self._notes.append(f"not reached within the declared limits: {'; '.join(missed)}")
+        elif missed:
             return Verdict(Status.ERROR, message=f"no case reached: {'; '.join(missed)}")
         return None
 
     def _conclusion(self) -> Verdict:
+        if known := self._known_failures():
+            case, (_, failure) = next(iter(known.items()))
+            notes = [f"known ({entry.place}): {entry.reason}" for entry, _ in known.values()]
+            self._culprit = Shrunk(case, failure, tuple(dict.fromkeys(notes + self._notes)))
+            return replace(failure, status=Status.KNOWN)
+        if not self._verdicts:
+            return Verdict(Status.ERROR, message="no case within the declared limits was drawn")
         verdicts = self._verdicts.values()
         passed = [verdict for verdict in verdicts if verdict.status is Status.PASS]
         declined = [verdict for verdict in verdicts if verdict.status is not Status.PASS]
@@ -154,9 +195,22 @@ class _Test:
             return Verdict(Status.PASS, message=declined[0].message if declined else "")
         if declined:
             return declined[0]
-        return Verdict(
-            Status.ERROR, message="no case launched a Triton or C++ kernel, so none was checked"
-        )
+        return Verdict(Status.ERROR, message="no case launched a kernel, so none was checked")
+
+    def _known_failures(self) -> dict[Case, tuple[KnownFailure, Verdict]]:
+        """Without those that were met only while shrinking."""
+        return {case: known for case, known in self._known.items() if case in self._verdicts}
+
+    def _tally(self, entry: KnownFailure) -> dict[str, Any]:
+        failed = [known for known, _ in self._known_failures().values() if known is entry]
+        covered = [verdict for case, verdict in self._verdicts.items() if entry.covers(case)]
+        passed = sum(verdict.status is Status.PASS for verdict in covered)
+        return {
+            "entry": entry.place,
+            "reason": entry.reason,
+            "failed": len(failed),
+            "passed": passed if entry.would_show_in(self._question.check) else 0,
+        }
 
     def result(self, verdict: Verdict, seconds: float) -> Result:
         question, verdicts = self._question, self._verdicts.values()
@@ -185,6 +239,7 @@ class _Test:
             case=case.to_dict() if case else None,
             replay=replay_line(question, case, self._settings.case_timeout) if case else None,
             log=self._save(verdict.log) if is_bad and verdict.log else None,
+            expectations=[self._tally(entry) for entry in self._expected],
         )
 
     def _save(self, log: str) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from lanecheck import wording
 from lanecheck.op import find_op
 from lanecheck.results import Result
 from lanecheck.targets import Evidence, Target
@@ -48,10 +49,7 @@ def table(results: Sequence[Result], targets: Sequence[Target]) -> list[str]:
     rows = [["op", "impl", *(target.profile.name for target in targets)]]
     for heading, section in sections.items():
         rows += [["", "", *heading], *section]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-    lines.append("")
+    lines = [*wording.columns(rows), ""]
     shown = {evidence for heading in sections for evidence in heading}
     lines += [f"{evidence}: {text}" for evidence, text in _MEANINGS.items() if evidence in shown]
     if any(result.bound_share for result in results):
@@ -60,6 +58,23 @@ def table(results: Sequence[Result], targets: Sequence[Target]) -> list[str]:
         )
     if sampled := {result.check for result in results if _is_sampled(result)}:
         lines.append(f"on a sample of the cases: {', '.join(sorted(sampled))}")
+    return lines
+
+
+def stale_entries(results: Sequence[Result]) -> list[str]:
+    """Expectations whose cases were checked, and none of which failed."""
+    tallies = defaultdict(list)
+    for result in results:
+        for tally in result.expectations:
+            tallies[tally["entry"], result.op, result.impl, result.profile].append(tally)
+    lines = []
+    for (entry, op, impl, profile), each in sorted(tallies.items()):
+        passed = sum(tally["passed"] for tally in each)
+        if passed and not any(tally["failed"] for tally in each):
+            lines.append(
+                f"stale: {entry} no longer fails for {op} ({impl}) on {profile}:"
+                f" all {passed} of its cases passed"
+            )
     return lines
 
 
@@ -74,19 +89,24 @@ def _evidence(results: list[Result], target: Target) -> str:
 def _cell(results: list[Result]) -> str:
     if not results:
         return "not run"
-    if reasons := sorted({result.reason for result in results if result.reason}):
+    if reasons := sorted({str(each.reason) for each in results if each.status == Status.FAIL}):
         return f"FAIL ({', '.join(reasons)})"
     statuses = {result.status for result in results}
     if Status.ERROR in statuses:
         return "ERROR"
-    if Status.PASS not in statuses:
+    if statuses == {Status.UNSUPPORTED}:
         return "unsupported"
 
     passed = sum(result.outcomes[Status.PASS] for result in results)
-    if all(result.check in ("build", "grid") for result in results if result.status == Status.PASS):
+    known = sum(result.outcomes[Status.KNOWN] for result in results)
+    if all(
+        each.check in ("build", "grid") for each in results if each.status != Status.UNSUPPORTED
+    ):
         text = f"{passed} built, values not run"
     else:
-        text = f"pass, {passed} {'case' if passed == 1 else 'cases'}"
+        text = f"{passed} pass" if known else f"pass, {passed} {'case' if passed == 1 else 'cases'}"
+    if known:
+        text = f"KNOWN, {known} fail, {text}"
     if share := max(result.bound_share for result in results):
         text += f", {share:.0%}"
     if declined := sum(result.outcomes[Status.UNSUPPORTED] for result in results):

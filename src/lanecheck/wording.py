@@ -1,8 +1,13 @@
 """Pieces of messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _MAX_RUNS = 4
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def runs(numbers: Iterable[int]) -> str:

@@ -4,8 +4,9 @@ Values stay text until the field's own parser reads them, so YAML never guesses 
 """
 
 import codecs
+import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,10 +15,14 @@ import yaml
 from lanecheck.errors import InputError
 
 MAX_FILE_BYTES = 64 * 1024
+YES_AND_NO = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 _BYTES_PER_UNIT = {"": 1, "b": 1, "bytes": 1, "k": 1024, "kb": 1024, "kib": 1024}
 _GROUPED_DIGITS = re.compile(r"\d{1,3}([,_ ']\d{3})+")
-_YES_AND_NO = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+# To YAML, the sign in `dstate: > 128` would start a block of text, and `!=` a tag.
+_BARE_COMPARISON = re.compile(
+    r"^( *(?:- +)?[\w -]+: +)((?:>=|!=|> *(?=\w\w|\w *$))[^#'\r\n]*?)(?= +#|\r?$)", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,37 @@ class Field:
     name: str
     node: yaml.Node
 
+    @property
+    def line(self) -> int:
+        return self.node.start_mark.line + 1
+
+    @property
+    def is_mapping(self) -> bool:
+        return isinstance(self.node, yaml.MappingNode)
+
     def error(self, cause: str) -> InputError:
-        return InputError(f"{self.path}:{self.node.start_mark.line + 1}: {self.name}: {cause}")
+        return InputError(f"{self.path}:{self.line}: {self.name}: {cause}")
+
+    def fields(
+        self, known: Collection[str] | None = None, other_names: Mapping[str, str] | None = None
+    ) -> dict[str, "Field"]:
+        """The entries of a mapping, by lower_case name."""
+        if not self.is_mapping:
+            raise self.error("expected lines of the form `field: value`")
+        fields: dict[str, Field] = {}
+        for key, value in self.node.value:
+            name = as_name(Field(self.path, "field name", key).text())
+            field = Field(self.path, (other_names or {}).get(name, name), value)
+            if field.name in fields:
+                raise field.error("is given twice")
+            if known is not None and field.name not in known:
+                close = difflib.get_close_matches(name, known, n=1)
+                hint = (
+                    f"did you mean {close[0]}?" if close else f"the fields are {', '.join(known)}"
+                )
+                raise field.error(f"unknown field; {hint}")
+            fields[field.name] = field
+        return fields
 
     def text(self) -> str:
         if not isinstance(self.node, yaml.ScalarNode):
@@ -47,13 +81,20 @@ class Field:
             raise self.error("the list is empty")
         return tuple(Field(self.path, self.name, item).text() for item in self.node.value)
 
+    def words(self) -> tuple[str, ...]:
+        """In lower case, from a list or from `a, b`."""
+        words = [word.strip() for text in self.texts() for word in text.lower().split(",")]
+        if not any(words):
+            raise self.error("has no value")
+        return tuple(filter(None, words))
+
     def choice(self, allowed: Sequence[str]) -> str:
         if self.text().lower() not in allowed:
             raise self.error(f"expected one of {', '.join(allowed)}, found {self.text()!r}")
         return self.text().lower()
 
     def flag(self) -> bool:
-        return _YES_AND_NO[self.choice(list(_YES_AND_NO))]
+        return YES_AND_NO[self.choice(list(YES_AND_NO))]
 
     def count(self) -> int:
         return self._positive_integer(self.text(), "a positive whole number")
@@ -77,24 +118,33 @@ class Field:
         return int(digits)
 
 
-def read_fields(path: Path) -> dict[str, Field]:
+def as_name(typed: str) -> str:
+    return re.sub(r"[ -]", "_", typed.strip().lower())
+
+
+def read_fields(path: Path, known: Collection[str] | None = None) -> dict[str, Field]:
     """The entries of a file that holds one mapping, by lower_case name."""
     root = _parse(path)
     if not isinstance(root, yaml.MappingNode):
         raise InputError(f"{path}: expected lines of the form `field: value`")
-    fields: dict[str, Field] = {}
-    for key, value in root.value:
-        typed_name = Field(path, "field name", key).text()
-        field = Field(path, re.sub(r"[ -]", "_", typed_name.lower()), value)
-        if field.name in fields:
-            raise field.error("is given twice")
-        fields[field.name] = field
-    return fields
+    return Field(path, "file", root).fields(known)
+
+
+def read_entries(path: Path) -> list[Field]:
+    """The items of a file that holds a list. The list may stand under a heading, or be of one."""
+    root = _parse(path)
+    if isinstance(root, yaml.MappingNode) and len(root.value) == 1:
+        root = root.value[0][1]
+    if root is None or root.value == "":
+        return []
+    items = root.value if isinstance(root, yaml.SequenceNode) else [root]
+    return [Field(path, "entry", item) for item in items]
 
 
 def _parse(path: Path) -> yaml.Node | None:
     try:
-        return yaml.compose(_read_text(path), Loader=yaml.BaseLoader)
+        text = _BARE_COMPARISON.sub(r"\1'\2'", _read_text(path))
+        return yaml.compose(text, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = ", ".join(part for part in (error.context, error.problem) if part)

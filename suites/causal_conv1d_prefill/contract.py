@@ -42,6 +42,7 @@ def expect(case: PrefillCase, arguments: Arguments, profile: Profile) -> list[Ex
             dtype=x.dtype,
             bound=bound,
             written=batches.live_tokens(case),  # a padded row's outputs are unspecified
+            padded=~batches.live_tokens(case),
         ),
         conv1d_tensors.expected_cache("conv_states", new_cache, history_columns),
     ]

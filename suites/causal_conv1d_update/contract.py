@@ -33,13 +33,15 @@ def expect(case: UpdateCase, arguments: Arguments, profile: Profile) -> list[Exp
     x, cache = as_rows(case, arguments["x"]), arguments["conv_state"]
     out, bound, new_cache = conv1d_tensors.run_reference(case, reference, x.T, cache, arguments)
 
+    live = in_form(case, batches.live_tokens(case)[:, None])
     returned = Expected(
         name=RETURNED,
         axes=("row", "channel", "token") if case.form == "fixed" else ("token", "channel"),
         value=in_form(case, out.T),
         dtype=x.dtype,
         bound=in_form(case, bound.T),
-        written=in_form(case, batches.live_tokens(case)[:, None]),
+        written=live,
+        padded=~live,
     )
     columns_written = {
         case.slots[row]: case.width - 1 + (case.lengths[row] - 1 if case.speculative else 0)

@@ -40,6 +40,7 @@ def expect(case: DeltaRuleCase, arguments: Arguments, profile: Profile) -> list[
         padding_marker=case.padding_marker,
     )
     o_error, cache_error = _errors(case, fp32, pool.float())
+    live = batches.live_tokens(case).reshape(*case.batch_shape, 1, 1)
     return [
         Expected(
             name=RETURNED,
@@ -47,7 +48,8 @@ def expect(case: DeltaRuleCase, arguments: Arguments, profile: Profile) -> list[
             value=o.reshape(v.shape),
             dtype=v.dtype,
             bound=rounding.after_storing(o, scale * o_error, v.dtype).reshape(v.shape),
-            written=batches.live_tokens(case).reshape(*case.batch_shape, 1, 1),
+            written=live,
+            padded=~live,
         ),
         Expected(
             name="initial_state",

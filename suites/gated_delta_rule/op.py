@@ -13,6 +13,7 @@ OP = Op(
     pinned=strategy.PINNED,
     models=strategy.MODELS,
     large_grids=strategy.LARGE_GRIDS,
+    incidental_axes=("dtype",),
     replays=slot_tables.replays,
     arguments=inputs.arguments,
     expect=contract.expect,

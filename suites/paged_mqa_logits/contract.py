@@ -37,13 +37,15 @@ def expect(case: LogitsCase, arguments: Arguments, profile: Profile) -> list[Exp
         case.preshuffled,
     )
     visible = torch.tensor(case.visible()).flatten()
+    is_visible = torch.arange(case.max_model_len)[None, :] < visible[:, None]
     return [
         Expected(
             name="out",
             axes=("row", "position"),
             value=logits,
             bound=_bound(case, arguments, profile),
-            written=torch.arange(case.max_model_len)[None, :] < visible[:, None],
+            written=is_visible,
+            padded=~is_visible,
             filler=-math.inf,
         )
     ]

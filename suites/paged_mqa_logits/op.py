@@ -18,6 +18,7 @@ OP = Op(
     split_is_exact=True,
     refusals=contract.REFUSALS,
     large_grids=strategy.LARGE_GRIDS,
+    incidental_axes=tuple(strategy.AXES),
     replays=strategy.replays,
     layouts=contract.LAYOUTS,
     pools=contract.POOLS,

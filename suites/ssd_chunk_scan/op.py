@@ -17,6 +17,7 @@ OP = Op(
     refusals=contract.REFUSALS,
     large_grids=strategy.LARGE_GRIDS,
     workspaces=strategy.WORKSPACES,
+    incidental_axes=("dtype",),
     replays=strategy.replays,
     scenarios=handover.SCENARIOS,
     layouts=contract.LAYOUTS,

@@ -46,6 +46,7 @@ def expect(case: StateUpdateCase, arguments: Arguments, profile: Profile) -> lis
             bound=rounding.after_storing(y, y_error, out.dtype).reshape(out.shape),
             written=live,
             unspecified=~live,
+            padded=~live,
         ),
         Expected(
             name="state",

@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import torch
@@ -45,8 +46,11 @@ class Device:
 
 def why_not_emulated(profile: Profile, language: Language = Language.TRITON) -> str | None:
     """Why such kernels for this card cannot be emulated here, if they cannot."""
-    if language is Language.TRITON and profile.arch not in EMULATED_ARCHES:
-        return f"the emulator runs Triton's code for {', '.join(EMULATED_ARCHES)} only"
+    if language is Language.NATIVE:
+        return "a library's own binaries run only on the card"
+    if language is not Language.CPP and profile.arch not in EMULATED_ARCHES:
+        whose = "Triton" if language is Language.TRITON else "FlyDSL"
+        return f"the emulator runs {whose}'s code for {', '.join(EMULATED_ARCHES)} only"
     return toolchain.missing_requirement()
 
 
@@ -56,24 +60,25 @@ def emulate(
     """In this block, launches on CPU tensors run the code compiled for the profile.
 
     Give `language="cpp"` if they are all C++, which can be emulated for NVIDIA cards too.
+    Give `language="flydsl"` if FlyDSL is first imported within the block.
     """
     profile = profile if isinstance(profile, Profile) else load_profile(profile)
     if reason := why_not_emulated(profile, Language(language)):
         can_run_cpp = why_not_emulated(profile, Language.CPP) is None
         raise Unsupported(reason + ('; for C++, give language="cpp"' if can_run_cpp else ""))
-    return _stand_in_for(profile, execute=True)
+    return _stand_in_for(profile, Language(language), execute=True)
 
 
 def compile_only(
-    profile: Profile | str | os.PathLike[str],
+    profile: Profile | str | os.PathLike[str], language: str = "triton"
 ) -> contextlib.AbstractContextManager[Device]:
     """In this block, launches are built for the profile and must fit it. None runs."""
     profile = profile if isinstance(profile, Profile) else load_profile(profile)
-    return _stand_in_for(profile, execute=False)
+    return _stand_in_for(profile, Language(language), execute=False)
 
 
 @contextlib.contextmanager
-def _stand_in_for(profile: Profile, execute: bool) -> Iterator[Device]:
+def _stand_in_for(profile: Profile, language: Language, execute: bool) -> Iterator[Device]:
     # Imported late, so that a process which only plans a run does not load Triton.
     from lanecheck.emulator.triton_driver import intercept_launches
 
@@ -86,8 +91,24 @@ def _stand_in_for(profile: Profile, execute: bool) -> Iterator[Device]:
             _execute(launch, device)
 
     cpp_backend = CppBackend(profile, on_launch)
-    with intercept_launches(profile, on_launch), launching_on(cpp_backend), answer_as(profile):
+    with (
+        intercept_launches(profile, on_launch),
+        launching_on(cpp_backend),
+        answer_as(profile),
+        _intercept_flydsl(profile, language, on_launch),
+    ):
         yield device
+
+
+def _intercept_flydsl(
+    profile: Profile, language: Language, on_launch: Callable[[Launch], None]
+) -> contextlib.AbstractContextManager[None]:
+    """It is an optional extra, and slow to import."""
+    from lanecheck.emulator import flydsl_driver
+
+    if language is Language.FLYDSL or ("flydsl" in sys.modules and flydsl_driver.is_supported()):
+        return flydsl_driver.intercept_launches(profile, on_launch)
+    return contextlib.nullcontext()
 
 
 def _execute(launch: Launch, device: Device) -> None:

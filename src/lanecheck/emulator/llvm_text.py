@@ -227,13 +227,15 @@ def parse_operand(text: str) -> Operand:
     found = _TYPE.search(text)
     if found is None:
         raise Unsupported(f"an operand of the form {text!r}")
-    rest = text[found.end() :].strip()
+    is_packed_struct = text.startswith("<{")  # which may hold others, as FlyDSL's layouts do
+    type_name = text[: _closing_bracket(text, start=1) + 1] if is_packed_struct else found[0]
+    rest = text[len(type_name) if is_packed_struct else found.end() :].strip()
     value = re.sub(rf"^(?:{_ATTRIBUTE} )+", "", rest)
     attributes = rest.removesuffix(value)
     alignment = re.search(r"\balign (\d+)", attributes)
     copied = re.search(r"\b(?:byval|byref)\((.*?)\) ", attributes)
     return Operand(
-        type=found[0],
+        type=type_name,
         value=value,
         alignment=int(alignment[1]) if alignment else 1,
         copied_type=copied[1] if copied else None,

@@ -9,7 +9,7 @@ from typing import Any
 
 import hypothesis
 from hypothesis import Phase
-from hypothesis.errors import NoSuchExample
+from hypothesis.errors import NoSuchExample, Unsatisfiable
 from hypothesis.strategies import SearchStrategy
 
 from lanecheck.cases import Case
@@ -84,7 +84,7 @@ class Stream:
             verbosity=hypothesis.Verbosity.quiet,
         )
         generator = random.Random(self.seed)
-        with without_local_constants(), contextlib.suppress(NoSuchExample):
+        with without_local_constants(), contextlib.suppress(NoSuchExample, Unsatisfiable):
             return hypothesis.find(self.strategy, condition, settings=settings, random=generator)
         return None
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Iterator
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -30,7 +31,7 @@ def views(trial: Trial) -> float:
     shares = [trial.judge(trial.call(trial.arguments))]
     for description, lay_out in _VIEWS.items():
         changed = {
-            name: lay_out(tensor, trial.op.layout_of(name), number)
+            name: lay_out(tensor, _layout_of(trial, name), number)
             for number, (name, tensor) in enumerate(trial.tensors.items())
         }
         try:
@@ -40,6 +41,11 @@ def views(trial: Trial) -> float:
                 _find_the_one_view(trial, changed, description)
             raise
     return max(shares)
+
+
+def _layout_of(trial: Trial, name: str) -> layouts.Layout:
+    layout = trial.op.layout_of(name)
+    return replace(layout, alignment=_VECTOR_BYTES) if trial.traits.aligned else layout
 
 
 def _find_the_one_view(trial: Trial, changed: Arguments, description: str) -> None:
@@ -70,15 +76,24 @@ def offsets(trial: Trial) -> float:
         for axis in trial.op.layout_of(name).stretchable_axes(host):
             # The farthest shows nearly every fault, so the others only take turns.
             turn += 1
+            if not _may_be_large(trial, name, axis):
+                continue
             for reach in (far_apart.FARTHEST, far_apart.NEARER[turn % len(far_apart.NEARER)]):
                 shares.append(_stretched(trial, memory, name, axis, reach))
     for name in trial.op.pools:
-        if (pool := trial.tensors.get(name)) is not None and _is_indexed(trial, name):
+        pool = trial.tensors.get(name)
+        if pool is not None and _is_indexed(trial, name) and _may_be_large(trial, name, axis=0):
             reaches = (*far_apart.NEARER, far_apart.FARTHEST)
             firsts = [far_apart.first_slot(pool, reach) for reach in reaches]
             for first in (_SIXTEEN_BITS - len(pool) // 2, *firsts):
                 shares.append(_renumbered(trial, memory, name, first))
     return max(shares)
+
+
+def _may_be_large(trial: Trial, name: str, axis: int) -> bool:
+    if not trial.traits.may_be_large(name, axis):
+        trial.notes.append(f"axis {axis} of {name} is not stretched: it is declared to be small")
+    return trial.traits.may_be_large(name, axis)
 
 
 @contextlib.contextmanager
@@ -133,6 +148,8 @@ def pages(trial: Trial) -> float:
     # A tensor that ends at a page is aligned only if its size is. To have just two kernels built,
     # all bases are aligned in one run, and none in the other.
     for at_end, is_aligned in ((False, True), (True, True), (True, False)):
+        if trial.traits.aligned and not is_aligned:
+            continue
         trial.circumstance = f"with an unmapped page {'after' if at_end else 'before'} each tensor"
         with _released(trial, memory):
             placed = {

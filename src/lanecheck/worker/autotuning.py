@@ -41,6 +41,11 @@ class Tuning:
     dropped: list[Choice] = field(default_factory=list)  # as the autotuner would, for their size
     _forgotten: set[int] = field(default_factory=set)
 
+    @property
+    def remembers(self) -> bool:
+        """Whether a call may run what an earlier one chose."""
+        return self.is_real and not self.forgets
+
     @contextlib.contextmanager
     def in_force(self, has_a_card: bool) -> Iterator[None]:
         import triton

@@ -10,15 +10,16 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from lanecheck import emulator
-from lanecheck.cpp.backend import launch_listeners
 from lanecheck.data import bits
 from lanecheck.emulator.hints import Hint, merged
+from lanecheck.emulator.host_answers import TensorsAsIfOnTheCard
 from lanecheck.emulator.launch import IN_ORDER
 from lanecheck.implementations import Language
 from lanecheck.op import RETURNED, Arguments, OnAnotherDevice, Outputs
 from lanecheck.targets import Evidence, Target
 from lanecheck.worker.autotuning import Tuning
 from lanecheck.worker.guarded import Guarded, Placed
+from lanecheck.worker.launch_counting import counting_launches
 
 _UNINITIALISED = (
     torch.empty,
@@ -55,8 +56,9 @@ class Bench:
         self.may_be_broken = False  # after an illegal access, every later GPU call fails
         self.reset()
 
-    def reset(self, confined: tuple[Hint, ...] = ()) -> None:
+    def reset(self, confined: tuple[Hint, ...] = (), language: Language = Language.TRITON) -> None:
         """Before each task."""
+        self.language = language
         self.launches = 0
         self.hints: list[Hint] = []
         self.confined = confined
@@ -68,14 +70,13 @@ class Bench:
     def active(self) -> Iterator[None]:
         """Surrounds the implementation's import as well as its calls."""
         if self.is_hardware:
-            yield from self._counting_real_launches()
+            with counting_launches(self.language, self._count_a_launch):
+                yield
             return
-        if not self.only_builds:
-            # The laxer language. Each Triton launch is checked again.
-            stand_in = emulator.emulate(self.target.profile, Language.CPP)
-        else:
-            stand_in = emulator.compile_only(self.target.profile)
-        with stand_in as device:
+        # C++ is the laxer language. Each Triton launch is checked again.
+        language = Language.FLYDSL if self.language is Language.FLYDSL else Language.CPP
+        stand_in = emulator.compile_only if self.only_builds else emulator.emulate
+        with stand_in(self.target.profile, language) as device, TensorsAsIfOnTheCard():
             device.confine(*self.confined)
             device.schedule = self.schedule
             try:
@@ -84,19 +85,8 @@ class Bench:
                 self.launches += len(device.launches)
                 self.hints = merged(self.hints, device.hints)
 
-    def _counting_real_launches(self) -> Iterator[None]:
-        from triton import knobs
-
-        def count(metadata: Any = None) -> None:
-            self.launches += 1
-
-        knobs.runtime.launch_enter_hook.add(count)
-        launch_listeners.append(count)
-        try:
-            yield
-        finally:
-            knobs.runtime.launch_enter_hook.remove(count)
-            launch_listeners.remove(count)
+    def _count_a_launch(self) -> None:
+        self.launches += 1
 
     def observe(
         self,

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from lanecheck.cases import Case
+from lanecheck.limits import undeclared_need
 from lanecheck.op import Arguments, Op
 from lanecheck.verdict import Failure, Reason
 from lanecheck.worker.guarded import Guarded
@@ -19,6 +20,8 @@ def graph(trial: Trial) -> float:
     buffers = {name: Guarded(tensor, "cuda") for name, tensor in trial.tensors.items()}
     shares = [trial.judge(replace(trial, function=captured).call(trial.arguments, buffers))]
     for case in replayable(trial.op, trial.task.case):
+        if undeclared_need(case, trial.traits):
+            continue
         trial.circumstance = f"when its graph is replayed with {_changes(trial.task.case, case)}"
         other = replace(trial, task=replace(trial.task, case=case), function=captured)
         refilled = {name: buffers[name].refill(tensor) for name, tensor in other.tensors.items()}

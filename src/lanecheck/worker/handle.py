@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lanecheck.implementations import Source
+from lanecheck.own_ops import file_of
 from lanecheck.processes import fork_server
 from lanecheck.targets import Target
 from lanecheck.verdict import Reason, Status, Task, Verdict
@@ -75,6 +76,7 @@ class _Running:
         """The worker's next message, or a Verdict on why there is none."""
         try:
             if task is not None:
+                self._connection.send(file_of(task.op))  # which the case's class may be in
                 self._connection.send(task)
             if self._connection.poll(timeout):
                 return self._connection.recv()

@@ -1,16 +1,35 @@
 """Holds what a call did against what the op expects."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from lanecheck.data import bits
+from lanecheck.declarations import PaddedOutputs
 from lanecheck.op import RETURNED, Expected
 from lanecheck.verdict import Failure, Reason
 from lanecheck.wording import runs
 from lanecheck.worker.bench import Observation
 from lanecheck.worker.guarded import position
+
+
+def as_declared(expected: Expected, declared: PaddedOutputs | None) -> Expected:
+    """With what the implementation says of its padded outputs, in place of the contract's rule."""
+    if declared is None or expected.padded is None:
+        return expected
+    padded = expected.padded.expand(expected.value.shape)
+    if declared is PaddedOutputs.ZERO:
+        return replace(
+            expected,
+            value=expected.value.masked_fill(padded, 0),
+            bound=None if expected.bound is None else torch.where(padded, 0, expected.bound),
+            written=_written(expected) | padded,
+        )
+    others = torch.tensor(False) if expected.unspecified is None else expected.unspecified
+    is_free = declared is PaddedOutputs.UNSPECIFIED
+    return replace(expected, unspecified=torch.where(padded, is_free, others), filler=None)
 
 
 def judge_values(expectations: Sequence[Expected], seen: Observation) -> float:

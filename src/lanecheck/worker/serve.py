@@ -13,9 +13,11 @@ from pathlib import Path
 
 import torch
 
-from lanecheck.errors import InputError
+from lanecheck.errors import AdapterError, InputError
 from lanecheck.implementations import Implementation, Source, Traits
+from lanecheck.limits import undeclared_need
 from lanecheck.op import find_op
+from lanecheck.own_ops import add_ops
 from lanecheck.processes import adopt_environment
 from lanecheck.targets import Evidence, Target
 from lanecheck.verdict import Failure, Status, Task, Verdict
@@ -32,6 +34,7 @@ _TORCH_THREADS = 1
 class Greeting:
     traits: dict[str, Traits] = field(default_factory=dict)  # by op
     error: Verdict | None = None
+    may_be_misspelt: tuple[str, ...] = ()  # the ops that were given by name
 
 
 @dataclass(frozen=True)
@@ -47,20 +50,25 @@ def serve(
     bench = Bench(target)
     try:
         with bench.active():
-            implementations = source.load()
-        for op in implementations:
-            find_op(op)  # a misspelt op would otherwise go unchecked
-    except Exception as error:
+            implementations = source.load(target.profile)
+    except NotImplementedError as lack:
+        connection.send(Greeting(error=Verdict(Status.UNSUPPORTED, message=str(lack))))
+        return
+    except (Exception, AdapterError) as error:
         message = f"cannot load {source.location}: {_plainly(error)}"
         failed = Verdict(Status.ERROR, message=message, log=traceback.format_exc())
         connection.send(Greeting(error=failed))
         return
-    connection.send(Greeting({op: found.traits for op, found in implementations.items()}))
+    traits = {op: found.traits for op, found in implementations.items()}
+    by_name = tuple(op for op, found in implementations.items() if found.may_be_misspelt)
+    connection.send(Greeting(traits, may_be_misspelt=by_name))
 
     while not bench.may_be_broken:
+        if op_file := connection.recv():
+            add_ops(op_file)
         task: Task = connection.recv()
         os.truncate(log, 0)
-        bench.reset(task.confined)
+        bench.reset(task.confined, traits[task.op].language)
         verdict = _judge(task, implementations, bench, log)
         verdict = replace(verdict, launches=bench.launches, hints=tuple(bench.hints))
         connection.send(Reply(verdict, bench.may_be_broken))
@@ -92,7 +100,7 @@ def _judge(
     task: Task, implementations: dict[str, Implementation], bench: Bench, log: Path
 ) -> Verdict:
     implementation = implementations[task.op]
-    if need := task.case.undeclared_need(implementation.traits):
+    if need := undeclared_need(task.case, implementation.traits):
         return Verdict(Status.UNSUPPORTED, message=f"the implementation does not declare {need}")
     trial = Trial(task, find_op(task.op), implementation.function, bench, implementations)
     try:
@@ -108,11 +116,11 @@ def _judge(
     except torch.OutOfMemoryError:
         size = torch.cuda.get_device_properties(0).total_memory / 2**30
         return Verdict(Status.ERROR, message=f"the case does not fit the card's {size:.0f} GiB")
-    except Exception as error:
+    except (Exception, AdapterError) as error:
         bench.may_be_broken = True
         return Verdict(Status.ERROR, message=_plainly(error), log=traceback.format_exc())
     return Verdict(Status.PASS, bound_share=share, notes=tuple(trial.notes))
 
 
-def _plainly(error: Exception) -> str:
-    return str(error) if isinstance(error, InputError) else summary(error)
+def _plainly(error: BaseException) -> str:
+    return str(error) if isinstance(error, InputError | AdapterError) else summary(error)

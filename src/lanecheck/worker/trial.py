@@ -7,12 +7,12 @@ from typing import Any
 
 from torch import Tensor
 
-from lanecheck.implementations import Implementation
+from lanecheck.implementations import Implementation, Traits
 from lanecheck.op import Arguments, Expected, Op, Outputs
 from lanecheck.verdict import Task
 from lanecheck.worker.bench import Bench, ImplementationRaised, Observation
 from lanecheck.worker.guarded import Placed
-from lanecheck.worker.judge import compare, judge_memory, judge_values
+from lanecheck.worker.judge import as_declared, compare, judge_memory, judge_values
 
 
 @dataclass
@@ -34,12 +34,20 @@ class Trial:
         return {name: value for name, value in self.arguments.items() if isinstance(value, Tensor)}
 
     @cached_property
-    def expectations(self) -> Sequence[Expected]:
+    def _contract(self) -> Sequence[Expected]:
         return self.op.expect(self.task.case, self.arguments, self.bench.target.profile)
+
+    @cached_property
+    def expectations(self) -> Sequence[Expected]:
+        return [as_declared(each, self.traits.padded_outputs) for each in self._contract]
+
+    @property
+    def traits(self) -> Traits:
+        return self.implementations[self.op.name].traits
 
     @property
     def is_deterministic(self) -> bool:
-        return self.implementations[self.op.name].traits.deterministic
+        return self.traits.deterministic
 
     def situated(self, message: str) -> str:
         return f"{self.circumstance}:\n{message}" if self.circumstance else message
@@ -50,6 +58,9 @@ class Trial:
         placed: Mapping[str, Placed] | None = None,
         relocate: Callable[[Tensor], Tensor] | None = None,
     ) -> Observation:
+        forget_tuning = self.implementations[self.op.name].forget_tuning
+        if forget_tuning is not None and not self.bench.tuning.remembers:
+            forget_tuning()
         seen = self.bench.observe(self.function, arguments, placed, relocate)
         if seen.error is not None:
             raise ImplementationRaised(seen.error)
@@ -68,7 +79,7 @@ class Trial:
     ) -> float:
         """Two runs agree in the outputs that the second has."""
         shares = []
-        for expected in self.expectations:
+        for expected in self._contract:
             if expected.name not in second:
                 continue
             # Each run may be a whole bound away from the truth.

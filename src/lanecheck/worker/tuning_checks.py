@@ -29,7 +29,7 @@ def configs(trial: Trial) -> float:
         else:
             raise InputError(
                 f"{choice.kernel} was not launched with {choice.description}, so that config is"
-                " unchecked; does the implementation keep a cache of its own?"
+                " unchecked; does the implementation keep a cache of its own? See forget_tuning."
             )
     return max(shares)
 

@@ -1,0 +1,11 @@
+"""Adapters to other projects' kernels. docs/upstream.md says what each has been run against."""
+
+# As entry points: the name for --impl, and the module that holds its ADAPTER.
+ADAPTERS = {
+    "vllm": f"{__name__}.vllm",
+    "aiter-triton": f"{__name__}.aiter_triton",
+    "aiter-gluon": f"{__name__}.aiter_gluon",
+    "aiter-flydsl": f"{__name__}.aiter_flydsl",
+    "deepgemm": f"{__name__}.deepgemm",
+    "fla": f"{__name__}.fla",
+}

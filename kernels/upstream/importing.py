@@ -1,0 +1,70 @@
+"""Imports a project's kernel files as they are, without the rest of that project.
+
+Packages get their real folders, and their `__init__` is skipped. A module is either real, or
+a stand-in, or unknown. Whatever is unknown is an error: a mock that answers every question would
+say yes to "is this a CPU?", and the kernel would be swapped out.
+"""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from lanecheck import AdapterError
+
+
+class StandIn(ModuleType):
+    """Has the given answers and no others. It can stand for a module, or for any object."""
+
+    def __init__(self, name: str, /, **answers: Any) -> None:
+        super().__init__(name)
+        vars(self).update(answers)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if self.__spec__ is not None and PathFinder.find_spec(name, vars(self).get("__path__", [])):
+            raise AttributeError(name)  # a submodule, which the import system will now look for
+        raise AdapterError(f"the adapter does not know {self.__name__}.{name}")
+
+
+@dataclass
+class KernelsOnly(MetaPathFinder, Loader):
+    name: str  # of the top package
+    folder: Path
+    real: Sequence[str]  # the modules that load as they are, with all that is under them
+    stand_ins: Sequence[StandIn] = ()
+    whole: Sequence[str] = ()  # the packages whose `__init__` runs
+
+    def install(self) -> None:
+        for module in [each for each in sys.modules if each.partition(".")[0] == self.name]:
+            del sys.modules[module]
+        sys.meta_path.insert(0, self)
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        top, *parts = fullname.split(".")
+        if top != self.name:
+            return None
+        folder = self.folder.joinpath(*parts)
+        is_package = folder.is_dir() and not folder.with_suffix(".py").exists()
+        if fullname in self._stand_ins or (is_package and fullname not in self.whole):
+            spec = ModuleSpec(fullname, self, is_package=is_package)
+            spec.submodule_search_locations = [str(folder)] if is_package else None
+            return spec
+        if any(fullname == each or fullname.startswith(f"{each}.") for each in self.real):
+            return PathFinder.find_spec(fullname, path)
+        raise AdapterError(f"the adapter does not know the import of {fullname}")
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return self._stand_ins.get(spec.name) or StandIn(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        """There is nothing to run."""
+
+    @property
+    def _stand_ins(self) -> Mapping[str, StandIn]:
+        return {each.__name__: each for each in self.stand_ins}
