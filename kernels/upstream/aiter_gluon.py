@@ -17,7 +17,10 @@ def _load(path: Path | None, profile: Profile) -> list[Callable[..., Any]]:
     if module is None or not getattr(module, "enable_gluon_pa_mqa_logits", False):
         raise NotImplementedError(f"this AITER has no Gluon MQA kernel for {profile.arch}")
 
-    @implements("paged_mqa_logits", **aiter_checkout.mqa_declarations(profile))
+    # Its layouts need 4,096 bytes of queries, and are written for the indexers' heads of 128.
+    declarations = aiter_checkout.mqa_declarations(profile, heads=[32, 64, 128], head_size=128)
+
+    @implements("paged_mqa_logits", **declarations)
     def paged_mqa_logits(**arguments: Any) -> None:
         if not arguments["preshuffled"] and arguments["kv_cache"].shape[1] != 1:
             raise NotImplementedError("pages of several tokens that are not preshuffled")

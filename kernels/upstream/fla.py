@@ -37,7 +37,8 @@ def _load(path: Path | None, profile: Profile) -> list[Callable[..., Any]]:
     @implements(
         "gated_delta_rule",
         padding_markers=[-1, 0],
-        declines=dict.fromkeys(("views", "offsets", "graph", "refusal"), _ADAPTERS_WORK),
+        declines=dict.fromkeys(("views", "offsets", "graph", "refusal"), _ADAPTERS_WORK)
+        | dict.fromkeys(("pinned:only_padding", "pinned:only_empty_rows"), "no row would reach it"),
     )
     def gated_delta_rule(**arguments: Any) -> Tensor:
         return _on_a_cache(module.fused_recurrent_gated_delta_rule, **arguments)

@@ -50,7 +50,9 @@ class KernelsOnly(MetaPathFinder, Loader):
         if top != self.name:
             return None
         folder = self.folder.joinpath(*parts)
-        is_package = folder.is_dir() and not folder.with_suffix(".py").exists()
+        # A copy of the kernel files alone lacks the folders above a stand-in.
+        is_package = any(each.startswith(f"{fullname}.") for each in self._stand_ins)
+        is_package |= folder.is_dir() and not folder.with_suffix(".py").exists()
         if fullname in self._stand_ins or (is_package and fullname not in self.whole):
             spec = ModuleSpec(fullname, self, is_package=is_package)
             spec.submodule_search_locations = [str(folder)] if is_package else None

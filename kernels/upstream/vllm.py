@@ -94,11 +94,12 @@ def _marker_keyword(keywords: set[str]) -> str:
 def _chunk_scan(release: _Release) -> _Function:
     scan, keywords = _entry(f"{MAMBA}.ssd_combined", "mamba_chunk_scan_combined_varlen")
     second_cache = getattr(sys.modules.get(f"{MAMBA}.triton_helpers"), "_autotuned_configs", {})
+    by_token = ("x", "dt", "B", "C", "z", "out")
 
     @implements(
         "ssd_chunk_scan",
         limits={} if "final_states_out" in keywords else {"returns": ["final", "intermediate"]},
-        large_axes={name: [0] for name in ("x", "dt", "B", "C", "z", "out", "final_states_out")},
+        large_axes={name: [0] for name in (*by_token, "initial_states", "final_states_out")},
         forget_tuning=second_cache.clear,
     )
     def ssd_chunk_scan(**arguments: Any) -> Any:

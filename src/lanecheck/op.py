@@ -89,7 +89,7 @@ class Op(Generic[CaseT]):
     large_grids: Mapping[str, CaseT] = field(default_factory=dict)  # past 65,535 small pieces
     # Whose own buffers pass 2**31 elements, in an implementation that has any.
     workspaces: Mapping[str, CaseT] = field(default_factory=dict)
-    # The axes on which a refusal's control or a large grid may be moved, to meet declared limits.
+    # The axes on which a refusal's control may be moved, to meet declared limits.
     incidental_axes: Sequence[str] = ()
     # Other lengths, slots or padding for a graph of this case. Those of other shapes are left out.
     replays: Callable[[CaseT], Sequence[CaseT]] = lambda case: ()

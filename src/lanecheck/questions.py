@@ -56,8 +56,7 @@ class Question:
     def cases(self, traits: Traits, depth: Depth, seed: int) -> dict[Case, Stream | None]:
         if self.subject is not None:
             case = subjects(self.op, self.check)[self.subject].fitted_to(traits)
-            has_any_sizes = self.check in ("refusal", "grid")
-            return {moved_within(self.op, case, traits) if has_any_sizes else case: None}
+            return {moved_within(self.op, case, traits) if self.check == "refusal" else case: None}
         op = narrowed(self.op, traits)
         cases: dict[Case, Stream | None] = dict(draw_cases(op, traits, depth, seed))
         if self.check == "build":  # all that can be said of them where they do not run

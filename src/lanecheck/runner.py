@@ -160,7 +160,7 @@ class _Test:
             message = f"--require {self._settings.required} is not met: {verdict.message}"
             return Verdict(Status.ERROR, message=message)
         for entry in self._expected if verdict.status is Status.FAIL else ():
-            if entry.covers(case) and entry.explains(verdict):
+            if entry.covers(verdict.replayed or case) and entry.explains(verdict):
                 self._known[case] = entry, verdict
                 # With no reason, so that shrinking cannot slide from a new failure into this one.
                 return Verdict(Status.KNOWN, launches=verdict.launches)

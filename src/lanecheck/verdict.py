@@ -46,6 +46,7 @@ class Verdict:
     is_emulator_limit: bool = False  # unsupported by the emulator, not by the implementation
     hints: tuple[Hint, ...] = ()  # what the lanes of emulated C++ kernels did
     notes: tuple[str, ...] = ()  # what a pass leaves out
+    replayed: Case | None = None  # the case that failed, if it ran in a graph of the task's
 
 
 class Failure(Exception):

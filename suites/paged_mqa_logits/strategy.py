@@ -29,6 +29,7 @@ VARIANTS: tuple[Variant, ...] = (
 )
 
 _USUAL_TILE = 64  # keys
+_WIDE_TILE = 256
 
 
 def allows(variant: Variant) -> bool:
@@ -37,7 +38,7 @@ def allows(variant: Variant) -> bool:
 
 def cases(variant: Variant, traits: Traits) -> st.SearchStrategy[LogitsCase]:
     page = variant["page_size"]
-    length = common_strategies.lengths(0, 700, edges=[page, 2 * page, _USUAL_TILE, 256])
+    length = common_strategies.lengths(0, 700, edges=[page, 2 * page, _USUAL_TILE, _WIDE_TILE])
     return st.builds(
         functools.partial(LogitsCase, **variant),
         lengths=st.lists(length, min_size=1, max_size=4).map(tuple),
@@ -66,6 +67,9 @@ def situations(traits: Traits) -> dict[str, Callable[[LogitsCase], bool]]:
         "one token on the last page": lambda case: _has_remainder(case, 1),
         "one token short of a page": lambda case: _has_remainder(case, -1),
         "a request of the maximum length": lambda case: max(case.lengths) == case.max_model_len,
+        "a tile of 256 keys that passes the end of its row": lambda case: (
+            max(case.lengths) + -max(case.lengths) % _WIDE_TILE > case.max_model_len
+        ),
         "pages shared between requests": lambda case: (
             case.shared_pages and sum(length >= case.page_size for length in case.lengths) > 1
         ),

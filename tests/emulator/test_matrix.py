@@ -161,6 +161,12 @@ def test_mfma_scale_without_scales(name, size, depth, a_format, b_format):
     assert_same(result, mfma_accumulator(d))
 
 
+def test_mfma_scale_with_scales_of_one():
+    a, b, c, d = matrices(16, 128, torch.float8_e4m3fn, torch.float8_e4m3fn)
+    result = mfma(SCALED_16, a, b, c, I32, (0, 0, 0, 0x7F, 2, 0x7F0102))
+    assert_same(result, mfma_accumulator(d))
+
+
 @pytest.mark.parametrize(
     ("modifiers", "message"),
     [
@@ -168,6 +174,7 @@ def test_mfma_scale_without_scales(name, size, depth, a_format, b_format):
         ((0, 4, 0, 0, 0, 0), "fp6 and fp4"),
         ((0, 0, 0, 128, 0, 0), "block scales"),
         ((0, 0, 0, 0, 0, 128), "block scales"),
+        ((0, 0, 0, 127, 1, 127), "block scales"),
     ],
 )
 def test_what_mfma_scale_does_not_model_is_unsupported(modifiers, message):

@@ -17,6 +17,7 @@ _MAX_LINE_LENGTH = 300
 # As both traceback and faulthandler print it. The same file also loads and launches kernels.
 _COMPILING_FRAME = re.compile(r'triton/compiler/compiler\.py", line \d+,? in compile\b')
 _COMPILER_COMPLAINT = re.compile(r"error:|Assertion .* failed|LLVM ERROR|ptxas (error|fatal)")
+_REFUSED_LAUNCH = "Triton Error [CUDA]: invalid argument"
 _BAD_GPU_ACCESS = re.compile(r"illegal memory access|misaligned address|Memory access fault")
 
 
@@ -53,6 +54,8 @@ def blame_exception(error: Exception, output: str) -> Verdict:
         reason, message = Reason.COMPILE, _complaints(f"{output}\n{error}") or message
     elif _BAD_GPU_ACCESS.search(str(error)):
         reason, message = Reason.MEMORY, str(error).splitlines()[0]
+    elif _REFUSED_LAUNCH in str(error):
+        reason, message = Reason.RESOURCES, f"{error}; is the grid past the card's limits?"
     elif isinstance(error, ValueError | TypeError | AssertionError):
         reason, message = Reason.CONTRACT, f"refused a valid call with {message}"
     return Verdict(Status.FAIL, reason, message)

@@ -1,5 +1,6 @@
 """A captured graph serves other lengths, slots and padding that are written into its buffers."""
 
+import gc
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +24,7 @@ def graph(trial: Trial) -> float:
         if undeclared_need(case, trial.traits):
             continue
         trial.circumstance = f"when its graph is replayed with {_changes(trial.task.case, case)}"
+        trial.replayed = case
         other = replace(trial, task=replace(trial.task, case=case), function=captured)
         refilled = {name: buffers[name].refill(tensor) for name, tensor in other.tensors.items()}
         shares.append(other.judge(other.call(other.arguments, refilled)))
@@ -71,6 +73,7 @@ class _Graph:
 
     def _capture(self, arguments: Arguments) -> torch.cuda.CUDAGraph:
         captured = torch.cuda.CUDAGraph()
+        gc.disable()  # to free an earlier case's graph now would spoil this capture
         try:
             with torch.cuda.graph(captured):
                 self._returned = self._trial.function(**arguments)
@@ -79,4 +82,6 @@ class _Graph:
             cause = str(error.__context__ or error).splitlines()[0]
             message = f"cannot be captured in a graph; does it wait for the device? {cause}"
             raise Failure(Reason.CONTRACT, message) from error
+        finally:
+            gc.enable()
         return captured

@@ -106,13 +106,15 @@ def _judge(
     try:
         share = CHECKS[task.check](trial)
     except Failure as failure:
-        return Verdict(Status.FAIL, failure.reason, trial.situated(str(failure)))
+        message = trial.situated(str(failure))
+        return Verdict(Status.FAIL, failure.reason, message, replayed=trial.replayed)
     except ImplementationRaised as raised:
         sys.stdout.flush()
         output = log.read_text(errors="replace")
         full_log = output + "".join(traceback.format_exception(raised.error))
         verdict = blame_exception(raised.error, output)
-        return replace(verdict, message=trial.situated(verdict.message), log=full_log)
+        message = trial.situated(verdict.message)
+        return replace(verdict, message=message, log=full_log, replayed=trial.replayed)
     except torch.OutOfMemoryError:
         size = torch.cuda.get_device_properties(0).total_memory / 2**30
         return Verdict(Status.ERROR, message=f"the case does not fit the card's {size:.0f} GiB")

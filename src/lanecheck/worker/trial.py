@@ -7,6 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
+from lanecheck.cases import Case
 from lanecheck.implementations import Implementation, Traits
 from lanecheck.op import Arguments, Expected, Op, Outputs
 from lanecheck.verdict import Task
@@ -24,6 +25,7 @@ class Trial:
     implementations: Mapping[str, Implementation] = field(default_factory=dict)  # by op
     circumstance: str = ""  # what is being tried, to head the message of a failure
     notes: list[str] = field(default_factory=list)
+    replayed: Case | None = None  # in a graph of the task's case
 
     @cached_property
     def arguments(self) -> Arguments:

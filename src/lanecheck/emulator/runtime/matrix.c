@@ -89,12 +89,21 @@ static const Format *scaled_operand_format(const Call *call, int operand) {
     stop_unsupported(call, "fp6 and fp4 operands");
 }
 
-// A plain fp8 dot uses this instruction with scales of zero, which LLVM takes for none.
+static bool is_scale_of_one(const Call *call, int byte_operand, int scales_operand) {
+    enum { E8M0_ONE = 127 };
+    int byte = OPERAND(int32_t, call, byte_operand);
+    return (OPERAND(uint32_t, call, scales_operand) >> 8 * byte & 0xFF) == E8M0_ONE;
+}
+
+// A plain fp8 dot uses this instruction with scales of one, or with zeros, which LLVM takes for none.
 void mfma_scale(const Wave *wave) {
     enum { A_FORMAT = 3, B_FORMAT, A_SCALE_BYTE, A_SCALE, B_SCALE_BYTE, B_SCALE };
     FOR_ACTIVE_LANES(wave, lane) {
         const Call *call = wave->lanes[lane];
-        if (OPERAND(int32_t, call, A_SCALE) != 0 || OPERAND(int32_t, call, B_SCALE) != 0)
+        bool has_none = OPERAND(int32_t, call, A_SCALE) == 0 && OPERAND(int32_t, call, B_SCALE) == 0;
+        bool has_ones = is_scale_of_one(call, A_SCALE_BYTE, A_SCALE) &&
+                        is_scale_of_one(call, B_SCALE_BYTE, B_SCALE);
+        if (!has_none && !has_ones)
             stop_unsupported(call, "block scales");
     }
     multiply_mfma(wave, scaled_operand_format(wave->first_active, A_FORMAT),

@@ -1,0 +1,60 @@
+# What `--expect upstream` reads. docs/upstream-bugs.md describes each of these.
+
+- op: causal_conv1d_update
+  impl: vllm
+  versions: 0.11.1 to 0.35.0
+  when: a short row of a ragged batch, not speculative
+  fails_with: mismatch
+  message: "conv_state:"
+  reason: A row that is shorter than max_query_len leaves a wrong cache.
+
+- op: gated_delta_rule
+  impl: vllm
+  versions: 0.11.1 to 0.35.0
+  profile: [sm_80, sm_90, sm_100]
+  check: grid
+  fails_with: resources
+  reason: Rows times value heads lie on the grid's third axis, where NVIDIA allows 65,535.
+
+- op: ssd_chunk_scan
+  impl: vllm
+  versions: 0.11.1 to 0.35.0
+  profile: [gfx90a, gfx942, gfx950, gfx1100]
+  triton: 3.6
+  when: initial_states = yes
+  fails_with: compile
+  reason: Triton's AMD back end asserts on a branch that picks between two base pointers.
+
+- op: paged_mqa_logits
+  impl: [aiter-triton, aiter-gluon]
+  when: lengths_form = table and next_n > 1
+  fails_with: [mismatch, memory]
+  reason: A [B, n] table of lengths is read as if it were [B].
+  link: https://github.com/ROCm/aiter/pull/6451
+
+- op: paged_mqa_logits
+  impl: aiter-gluon
+  when:
+    - preshuffled = yes and page_size < 128
+    - a tile of 256 keys that passes the end of its row
+  fails_with: [mismatch, memory]
+  reason: The last tile is stored whole, so -inf lands in the next row, or past the buffer.
+
+- op: paged_mqa_logits
+  impl: aiter-triton
+  check: offsets
+  message: of kv_cache
+  reason: A page's offset is computed in 32 bits.
+
+- op: causal_conv1d_prefill
+  impl: aiter-triton
+  check: offsets
+  message: axis 1 of x
+  reason: A token's offset is computed in 32 bits.
+
+- op: causal_conv1d_prefill
+  impl: aiter-triton
+  profile: [sm_80, sm_90, sm_100]
+  check: grid
+  fails_with: resources
+  reason: Tiles of tokens lie on the grid's second axis, where NVIDIA allows 65,535.
