@@ -25,6 +25,24 @@
   fails_with: compile
   reason: Triton's AMD back end asserts on a branch that picks between two base pointers.
 
+- op: ssd_chunk_scan
+  impl: vllm
+  versions: 0.11.1 to 0.35.0
+  profile: [gfx90a, gfx942, gfx950, gfx1100]
+  check: offsets
+  when: initial_states = yes
+  fails_with: compile
+  message: of initial_states
+  reason: The same branch does not compile where only one of its tensors is past 2 GiB.
+
+- op: ssd_state_update
+  impl: vllm
+  versions: 0.11.1 to 0.35.0
+  check: offsets
+  when: mode = no_table
+  message: axis 0 of state
+  reason: With no slot table, a state's offset is computed in 32 bits.
+
 - op: paged_mqa_logits
   impl: [aiter-triton, aiter-gluon]
   when: lengths_form = table and next_n > 1
@@ -39,6 +57,7 @@
     - a tile of 256 keys that passes the end of its row
   fails_with: [mismatch, memory]
   reason: The last tile is stored whole, so -inf lands in the next row, or past the buffer.
+  link: https://github.com/ROCm/aiter/pull/4580
 
 - op: paged_mqa_logits
   impl: aiter-triton

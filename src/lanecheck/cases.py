@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from lanecheck.errors import InputError
 from lanecheck.implementations import Traits
+from lanecheck.wording import case_in_brief
 
 MAX_INTEGER = 2**20
 MAX_LIST_LENGTH = 4096
@@ -39,10 +40,10 @@ class Case:
         return self
 
     def __str__(self) -> str:
-        return " ".join(map(self.brief, self.to_dict()))
+        return case_in_brief(self.to_dict())
 
     def brief(self, field: str) -> str:
-        return f"{field}={_brief(getattr(self, field))}"
+        return case_in_brief({field: getattr(self, field)})
 
     def to_dict(self) -> dict[str, Any]:
         values = dataclasses.asdict(self)
@@ -77,14 +78,6 @@ class Case:
 def require(condition: bool, rule: str) -> None:
     if not condition:
         raise InputError(rule)
-
-
-def _brief(value: Any) -> str:
-    if isinstance(value, tuple):
-        return "[" + ",".join(map(_brief, value)) + "]"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return str(value)
 
 
 def _checked(name: str, value: Any, declared: Any) -> Any:

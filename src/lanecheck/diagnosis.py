@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from lanecheck.emulator import Hint, HintKind, why_not_emulated
 from lanecheck.implementations import Language
@@ -18,10 +18,21 @@ _MAX_LINES_TRIED = 16
 _Calls = list[Hint]
 
 
+@dataclass(frozen=True)
+class Diagnosis:
+    lines: list[str] = field(default_factory=list)  # to add to the failure's message
+    culprits: list[Hint] = field(default_factory=list)  # shown by experiment to be the cause
+
+
 def diagnose(
     target: Target, task: Task, failure: Verdict, run: Callable[[Target, Task], Verdict]
 ) -> list[str]:
-    """Lines to add to the failure's message."""
+    return investigate(target, task, failure, run).lines
+
+
+def investigate(
+    target: Target, task: Task, failure: Verdict, run: Callable[[Target, Task], Verdict]
+) -> Diagnosis:
     profile = target.profile
     has_run = failure.reason in (Reason.MISMATCH, Reason.MEMORY, Reason.CRASH)
     if (
@@ -29,21 +40,23 @@ def diagnose(
         or task.check in _TOO_LARGE_TO_EMULATE
         or why_not_emulated(profile, Language.CPP)
     ):
-        return []
+        return Diagnosis()
     if target.evidence is Evidence.HARDWARE:
         target = Target(profile, Evidence.EMULATED)
         if task.check in ("graph", "pages"):  # values and memory are all that is left of these
             task = replace(task, check="pinned")
         failure = run(target, task)
         if failure.status is not Status.FAIL:
-            return [f"the emulator does not show this; there the case is: {failure.status}"]
+            return Diagnosis(
+                [f"the emulator does not show this; there the case is: {failure.status}"]
+            )
 
     inactive = _by_line(hint for hint in failure.hints if hint.kind is HintKind.INACTIVE_SOURCE)
     if profile.wave_size == 32:
-        return _unconfirmed(inactive)
+        return Diagnosis(_unconfirmed(inactive))
     wave32 = Target(replace(profile, arch=_WAVE32_ARCH, wave_size=32), Evidence.EMULATED)
     if run(wave32, task).status is not Status.PASS:
-        return _unconfirmed(inactive)
+        return Diagnosis(_unconfirmed(inactive))
 
     def passes_when_confined(lines: Sequence[_Calls]) -> bool:
         confined = tuple(hint for calls in lines for hint in calls)
@@ -53,10 +66,10 @@ def diagnose(
     suspects = _by_line(hint for hint in failure.hints if hint.kind is not HintKind.INACTIVE_SOURCE)
     culprits = _fewest_that_cure(suspects[:_MAX_LINES_TRIED], passes_when_confined)
     if not culprits:
-        return [finding, *_unconfirmed(suspects + inactive)]
+        return Diagnosis([finding, *_unconfirmed(suspects + inactive)])
     these = "that line" if len(culprits) == 1 else f"those {len(culprits)} lines"
     cure = f"with {these} held to 32 lanes, it passes at wave64 too"
-    return [finding, *map(_describe, culprits), cure]
+    return Diagnosis([finding, *map(_describe, culprits), cure], [calls[0] for calls in culprits])
 
 
 def _by_line(hints: Iterable[Hint]) -> list[_Calls]:

@@ -18,7 +18,7 @@ def overview(hw: Sequence[str], impl: Sequence[str]) -> list[str]:
     """`hw` and `impl` are the values of those options. Without them, all that are known."""
     targets = choose_targets(hw or ["all"], machine.probe().card)
     sources = parse_sources(impl or [BUNDLED, *entry_points()])
-    strongest = max(targets, key=lambda target: list(Evidence).index(target.evidence))
+    strongest = max(targets, key=lambda target: target.evidence.strength)
     return [
         *columns([["op", "checks"], *map(_op_row, op_names())]),
         "",

@@ -4,7 +4,6 @@ import importlib.metadata
 import importlib.util
 import platform
 import subprocess
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import torch
 
 import lanecheck
 from lanecheck.errors import InputError
+from lanecheck.gpus import Gpu
 from lanecheck.implementations import Source
 from lanecheck.processes import in_a_child
 
@@ -22,11 +22,16 @@ class Card:
     arch: str
     driver: str | None = None
 
+    @property
+    def is_amd(self) -> bool:
+        return self.arch.startswith("gfx")
+
 
 @dataclass(frozen=True)
 class Machine:
     card: Card | None
     versions: dict[str, str]
+    gpus: tuple[Gpu, ...] = ()  # the visible ones that are the same card as the first
 
 
 def probe() -> Machine:
@@ -37,7 +42,7 @@ def probe() -> Machine:
         )
     try:
         return in_a_child(_look_around)
-    except (BrokenProcessPool, RuntimeError) as error:
+    except RuntimeError as error:
         raise InputError(f"asking torch about the GPU failed: {error}") from None
 
 
@@ -45,9 +50,8 @@ def version_of(source: Source) -> str:
     """Raises InputError if the implementation is not there."""
     try:
         return in_a_child(source.version) if source.imports_for_its_version else source.version()
-    except Exception as error:
-        cause = error if isinstance(error, InputError) else repr(error)
-        raise InputError(f"{source.name}: {cause}") from None
+    except (InputError, RuntimeError, OSError) as error:
+        raise InputError(f"{source.name}: {error}") from None
 
 
 def _look_around() -> Machine:
@@ -62,7 +66,16 @@ def _look_around() -> Machine:
         "triton": triton.__version__,
         "hypothesis": importlib.metadata.version("hypothesis"),
     }
-    return Machine(visible_card(), versions)
+    return Machine(visible_card(), versions, _gpus_like_the_first())
+
+
+def _gpus_like_the_first() -> tuple[Gpu, ...]:
+    """Another model's results would be credited to the wrong profile."""
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    found = [torch.cuda.get_device_properties(index) for index in range(count)]
+    return tuple(
+        Gpu(i, each.total_memory) for i, each in enumerate(found) if each.name == found[0].name
+    )
 
 
 def visible_card() -> Card | None:

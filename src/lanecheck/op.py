@@ -77,6 +77,9 @@ class Scenario(Generic[CaseT]):
 class Op(Generic[CaseT]):
     name: str
     case_type: type[CaseT]
+    probes_the_card: bool = (
+        False  # its lanes, and no kernel, so a bring-up runs it before the others
+    )
 
     # Generation
     axes: Mapping[str, Sequence[Any]]  # the values of each variant field, simplest first

@@ -3,43 +3,47 @@
 import contextlib
 import dataclasses
 import secrets
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from lanecheck import machine, terminal
+from lanecheck import gpus, machine, selection, terminal
 from lanecheck.errors import InputError
 from lanecheck.known_failures import UPSTREAM, Expectations, read_known_failures
 from lanecheck.options import add_shared_options, parse_sources
 from lanecheck.own_ops import add_ops, adopted
 from lanecheck.questions import questions
-from lanecheck.results import Result, ResultsFile
+from lanecheck.recorder import Recorder, attach
+from lanecheck.results import Key, Result
 from lanecheck.runner import Runner, Settings
 from lanecheck.search.drawing import DEPTHS
+from lanecheck.shards import Shard
 from lanecheck.targets import Evidence, choose_targets
 from lanecheck.verdict import Status
 
 _RESULT = pytest.StashKey[Result]()
 _TEST_OF_ADDED_OPS = Path(__file__).with_name("test_added_ops.py")
+_OPTIONS_WITH_PATHS = ("--results", "--impl", "--op", "--hw", "--expect", "--junitxml")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("lanecheck")
-    add_shared_options(group.addoption)
-    group.addoption(
-        "--depth", choices=list(DEPTHS), default="quick", help="the budget (default: quick)"
-    )
-    group.addoption(
+    add = parser.getgroup("lanecheck").addoption
+    add_shared_options(add)
+    add("--depth", choices=list(DEPTHS), default="quick", help="the budget (default: quick)")
+    add("--seed", type=int, help="draw other cases (default: 0; random for nightly)")
+    add(
         "--expect",
         action="append",
         default=[],
         metavar=f"FILE.yaml|{UPSTREAM}",
         help="known failures; may be repeated",
     )
-    group.addoption("--no-shrink", action="store_true", help="report a failing case as it is")
-    group.addoption("--seed", type=int, help="draw other cases (default: 0; random for nightly)")
+    add("--shard", metavar="I/N", help="run one of N parts, counted from 1")
+    add("--resume", action="store_true", help="leave out what has passed in the results folder")
+    add("--no-shrink", action="store_true", help="report a failing case as it is")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -48,10 +52,18 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     with _as_usage_error():
         config.pluginmanager.register(_Run(config), "lanecheck-run")
-    # An xdist worker parses the command line anew. By then the results folder exists, and pytest
-    # would take it for the place to look for tests and for conftest.py.
-    arguments = _with_value_attached("--results", config.invocation_params.args)
+    # An xdist worker parses the command line anew, and would take a path that exists for the
+    # place to look for tests and for conftest.py.
+    arguments = _with_paths_attached(config.invocation_params.args)
     config.invocation_params = dataclasses.replace(config.invocation_params, args=arguments)
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers(config: pytest.Config) -> Generator[None, int, int]:
+    by_cores = yield
+    with _as_usage_error():
+        seats = gpus.seats(machine.probe().gpus)
+    return min(by_cores, len(seats) or by_cores)
 
 
 @contextlib.contextmanager
@@ -62,75 +74,108 @@ def _as_usage_error() -> Iterator[None]:
         raise pytest.UsageError(str(error)) from None
 
 
-def _with_value_attached(option: str, arguments: Sequence[str]) -> tuple[str, ...]:
+def _with_paths_attached(arguments: Sequence[str]) -> tuple[str, ...]:
     """`--option VALUE` as `--option=VALUE`."""
     words = iter(arguments)
-    return tuple(f"{option}={next(words)}" if word == option else word for word in words)
+    return tuple(f"{word}={next(words)}" if word in _OPTIONS_WITH_PATHS else word for word in words)
 
 
 class _Run:
     """One process's part in a run. Under xdist, workers answer and the controller records."""
 
     def __init__(self, config: pytest.Config) -> None:
+        option = config.getoption
         self._config = config
-        self._is_xdist_worker = hasattr(config, "workerinput")
-        self._sources = parse_sources(config.getoption("impl"))
+        self._from_controller: dict[str, Any] = getattr(config, "workerinput", {})
+        self._sources = parse_sources(option("impl"))
         self._machine = machine.probe()
         self._versions = {source.name: machine.version_of(source) for source in self._sources}
-        self._added_ops = [op for file in config.getoption("op_files") for op in add_ops(file)]
+        self._added_ops = [op for file in option("op_files") for op in add_ops(file)]
         if self._added_ops:
             config.args.append(str(_TEST_OF_ADDED_OPS))
-        self._known_failures = read_known_failures(config.getoption("expect"))
-        self._targets = choose_targets(config.getoption("hw"), self._machine.card)
-        self._folder: Path = config.invocation_params.dir / config.getoption("results")
+        self._known_failures = read_known_failures(option("expect"))
+        self._targets = choose_targets(option("hw"), self._machine.card)
+        self._folder: Path = config.invocation_params.dir / option("results")
+        self._shard = None if option("shard") is None else Shard.parse(option("shard"))
         self._seed = self._choose_seed()
+        self._passed_before = self._find_passed_before()
+        self._workers_by_host: Counter[str] = Counter()
+        self._gpu_variables = self._choose_gpu()
+        triton = self._machine.versions["triton"]
         self._runner = Runner(
             Settings(
-                depth=DEPTHS[config.getoption("depth")],
+                depth=DEPTHS[option("depth")],
                 seed=self._seed,
-                required=Evidence(config.getoption("require")),
-                case_timeout=config.getoption("case_timeout"),
+                required=Evidence(option("require")),
+                case_timeout=option("case_timeout"),
                 log_folder=self._folder / "logs",
-                shrinks=not config.getoption("no_shrink"),
-                expectations=Expectations(
-                    self._known_failures, self._versions, self._machine.versions["triton"]
-                ),
+                shrinks=not option("no_shrink"),
+                expectations=Expectations(self._known_failures, self._versions, triton),
+                worker_variables=self._gpu_variables,
             )
         )
-        self._results: list[Result] = []
-        self._file: ResultsFile | None = None
 
     def _choose_seed(self) -> int:
-        if self._is_xdist_worker:
-            return vars(self._config)["workerinput"]["lanecheck_seed"]
+        if self._from_controller:
+            return self._from_controller["lanecheck_seed"]
         if self._config.getoption("seed") is not None:
             return self._config.getoption("seed")
-        return secrets.randbelow(2**31) if self._config.getoption("depth") == "nightly" else 0
+        if self._config.getoption("depth") != "nightly":
+            return 0
+        if self._shard or self._config.getoption("resume"):
+            raise InputError("the parts of a nightly run must draw the same cases: give --seed")
+        return secrets.randbelow(2**31)
+
+    def _find_passed_before(self) -> set[Key]:
+        if self._from_controller:
+            return set(self._from_controller["lanecheck_passed_before"])
+        if not self._config.getoption("resume"):
+            return set()
+        return selection.passed_before(self._folder, self._description())
+
+    def _choose_gpu(self) -> dict[str, str]:
+        card, seats = self._machine.card, gpus.seats(self._machine.gpus)
+        if card is None or not seats or not self._from_controller:
+            return {}
+        seat = seats[self._from_controller["lanecheck_rank_on_its_host"] % len(seats)]
+        return gpus.showing_only(seat, card.is_amd)
 
     def _description(self) -> dict[str, Any]:
-        card = self._machine.card
         return {
             "seed": self._seed,
             "depth": self._config.getoption("depth"),
-            "shard": None,
+            "shard": self._shard and str(self._shard),
+            "selection": self._config.getoption("keyword"),
             "profiles": {target.profile.name: target.evidence for target in self._targets},
-            "environment": {
-                "card": card and card.name,
-                "arch": card and card.arch,
-                "driver": card and card.driver,
-                **self._machine.versions,
-                "implementations": self._versions,
-            },
+            "environment": self._environment(),
+        }
+
+    def _environment(self) -> dict[str, Any]:
+        card = self._machine.card
+        return {
+            "card": card and card.name,
+            "arch": card and card.arch,
+            "driver": card and card.driver,
+            **self._machine.versions,
+            "implementations": self._versions,
         }
 
     def pytest_sessionstart(self) -> None:
-        if not self._is_xdist_worker and not self._config.getoption("collectonly"):
+        if not self._from_controller and not self._config.getoption("collectonly"):
             with _as_usage_error():
-                self._file = ResultsFile(self._folder, self._description())
+                recorder = Recorder(
+                    self._folder, self._description(), self._targets, len(self._passed_before)
+                )
+            self._config.pluginmanager.register(recorder, "lanecheck-recorder")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
+        spec = node.gateway.spec
+        host = spec.ssh or (spec.socket or "").rpartition(":")[0]
         node.workerinput["lanecheck_seed"] = self._seed
+        node.workerinput["lanecheck_passed_before"] = list(self._passed_before)
+        node.workerinput["lanecheck_rank_on_its_host"] = self._workers_by_host[host]
+        self._workers_by_host[host] += 1
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if marker := metafunc.definition.get_closest_marker("conformance"):
@@ -147,10 +192,15 @@ class _Run:
             ids = [each.id if is_for_one else f"{each.op.name}-{each.id}" for each in asked]
             metafunc.parametrize("check", asked, ids=ids, indirect=True)
 
-    def pytest_collection_modifyitems(self) -> None:
+    @pytest.hookimpl(trylast=True)  # after -k
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         with _as_usage_error():
             for entry in self._known_failures:
                 entry.validate()
+        if self._shard:
+            selection.keep_shard(self._config, items, self._shard)
+        if self._passed_before:
+            selection.drop_passed(self._config, items, self._passed_before)
 
     @pytest.fixture
     def check(self, request: pytest.FixtureRequest) -> Callable[[], None]:
@@ -159,6 +209,8 @@ class _Run:
         def run() -> None:
             __tracebackhide__ = True
             result = request.node.stash[_RESULT] = self._runner.answer(request.param)
+            for name in ("op", "impl", "profile", "evidence", "check", "status", "cases"):
+                request.node.user_properties.append((name, getattr(result, name)))  # for JUnit
             if result.status == Status.UNSUPPORTED:
                 pytest.skip(f"unsupported: {result.message}")
             if result.status == Status.KNOWN:
@@ -174,52 +226,11 @@ class _Run:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if report.when == "call" and _RESULT in item.stash:
-            # xdist carries a report's attributes to the controller.
-            vars(report)["lanecheck_result"] = dataclasses.asdict(item.stash[_RESULT])
+            result = item.stash[_RESULT]
+            ran_on_a_gpu = result.evidence == Evidence.HARDWARE
+            gpu = self._gpu_variables.get("CUDA_VISIBLE_DEVICES") if ran_on_a_gpu else None
+            attach(report, dataclasses.replace(result, gpu=gpu, environment=self._environment()))
         return report
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self._file is not None and hasattr(report, "lanecheck_result"):
-            self._results.append(Result(**report.lanecheck_result))
-            self._file.add(self._results[-1])
-
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._file is None:
-            return
-        if session.exitstatus == pytest.ExitCode.OK and self._checked_nothing():
-            session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
-        self._file.finish(int(session.exitstatus))
-
-    def _checked_nothing(self) -> bool:
-        return all(result.status == Status.UNSUPPORTED for result in self._results)
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)  # so that the table comes after pytest's lists
-    def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
-        yield
-        if self._file is None:
-            return
-        terminalreporter.section("lanecheck")
-        lines = terminal.table(self._results, self._targets) if self._results else []
-        lines += terminal.stale_entries(self._results)
-        if self._checked_nothing():
-            lines.append("No case was checked, so this run is not a success.")
-        for line in [*lines, *self._conditions(), f"results: {self._file.path}"]:
-            terminalreporter.write_line(line)
-
-    def _conditions(self) -> list[str]:
-        card, versions = self._machine.card, self._machine.versions
-        compiled = {each.profile for each in self._results if each.evidence == Evidence.COMPILED}
-        lines = [
-            f"where {target.profile.name} is only compiled: {target.why_not_stronger}"
-            for target in self._targets
-            if target.profile.name in compiled
-        ]
-        return [
-            *lines,
-            f"card: {card.name if card else 'none'}; torch {versions['torch']};"
-            f" Triton {versions['triton']}; depth {self._config.getoption('depth')};"
-            f" seed {self._seed}",
-        ]
 
     def pytest_unconfigure(self) -> None:
         self._runner.close()

@@ -3,9 +3,11 @@
 import multiprocessing
 import os
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from multiprocessing.connection import Connection
 from multiprocessing.context import ForkServerContext
 from typing import TypeVar
+
+from lanecheck.errors import InputError
 
 _Answer = TypeVar("_Answer")
 
@@ -27,8 +29,33 @@ def adopt_environment(environment: dict[str, str]) -> None:
     os.environ.update(environment)
 
 
-def in_a_child(ask: Callable[[], _Answer]) -> _Answer:
-    """For a question that may touch the GPU. Raises BrokenProcessPool if the child dies of it."""
-    environment = (dict(os.environ),)
-    with ProcessPoolExecutor(1, fork_server(), adopt_environment, environment) as pool:
-        return pool.submit(ask).result()
+def in_a_child(ask: Callable[[], _Answer], timeout: float = 600) -> _Answer:
+    """For a question that may touch the GPU. Raises RuntimeError if the child dies or hangs."""
+    context = fork_server()
+    ours, theirs = context.Pipe()
+    child = context.Process(target=_answer, args=(theirs, ask, dict(os.environ)))
+    child.start()
+    theirs.close()
+    try:
+        if not ours.poll(timeout):
+            raise RuntimeError(f"no answer within {timeout:g} s")
+        answer = ours.recv()
+    except EOFError:
+        child.join()
+        raise RuntimeError(f"the process that asked ended with status {child.exitcode}") from None
+    finally:
+        child.kill()
+        child.join()
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
+
+
+def _answer(connection: Connection, ask: Callable[[], object], environment: dict[str, str]) -> None:
+    adopt_environment(environment)
+    try:
+        connection.send(ask())
+    except InputError as error:
+        connection.send(error)
+    except Exception as error:  # which may not survive pickling
+        connection.send(RuntimeError(f"{type(error).__name__}: {error}"))

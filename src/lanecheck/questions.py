@@ -7,6 +7,7 @@ from lanecheck.cases import Case
 from lanecheck.implementations import Source, Traits
 from lanecheck.limits import moved_within, narrowed
 from lanecheck.op import Op
+from lanecheck.results import Key
 from lanecheck.search import sampling
 from lanecheck.search.drawing import Depth, Stream, draw_cases
 from lanecheck.targets import Evidence, Target
@@ -52,6 +53,11 @@ class Question:
     def id(self) -> str:
         parts = (self.source.name, self.target.profile.name, self.check, self.subject)
         return "-".join(part for part in parts if part)
+
+    @property
+    def key(self) -> Key:
+        names = (self.op.name, self.source.name, self.target.profile.name)
+        return *names, self.target.evidence, self.check, self.subject or ""
 
     def cases(self, traits: Traits, depth: Depth, seed: int) -> dict[Case, Stream | None]:
         if self.subject is not None:

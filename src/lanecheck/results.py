@@ -6,12 +6,38 @@ import json
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from lanecheck.errors import InputError
 
 SCHEMA = 1
 DEFAULT_FOLDER = Path("lanecheck-results")
+
+# What tells one test from another: op, implementation, profile, evidence, check and subject.
+Key = tuple[str, str, str, str, str, str]
+
+
+class Tally(TypedDict):
+    """What became of the cases that one known failure covers."""
+
+    entry: str
+    reason: str
+    failed: int
+    passed: int
+
+
+class ErrorMap(TypedDict):
+    tensor: str
+    rows: int
+    row_labels: list[str]  # of those that are shown
+    columns: int
+    column_axis: str
+    cells: list[str]
+
+
+class LaneFault(TypedDict):
+    place: str
+    lanes: list[int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +65,31 @@ class Result:
     case: dict[str, Any] | None
     replay: str | None
     log: str | None
-    expectations: list[dict[str, Any]] = field(default_factory=list)
+    expectations: list[Tally] = field(default_factory=list)
+    error_map: ErrorMap | None = None
+    lane_faults: list[LaneFault] = field(default_factory=list)
+    gpu: str | None = None
+    environment: dict[str, Any] | None = None  # if it is not the run's
+
+    @property
+    def key(self) -> Key:
+        return self.op, self.impl, self.profile, self.evidence, self.check, self.subject or ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.op} ({self.impl}) on {self.profile}, {self.evidence}"
+
+    @property
+    def check_and_subject(self) -> str:
+        return " ".join(filter(None, (self.check, self.subject)))
+
+    @property
+    def verdict(self) -> str:
+        return self.status + (f" ({self.reason})" if self.reason else "")
+
+    @property
+    def heading(self) -> str:
+        return f"{self.place}: {self.check_and_subject}: {self.verdict}"
 
 
 class ResultsFile:
@@ -57,8 +107,9 @@ class ResultsFile:
     def add(self, result: Result) -> None:
         self._append("test", dataclasses.asdict(result))
 
-    def finish(self, exit_status: int) -> None:
-        self._append("end", {"time": _now().isoformat(), **self._run, "exit_status": exit_status})
+    def finish(self, exit_status: int, complete: bool = True) -> None:
+        ending = {"exit_status": exit_status, "complete": complete}
+        self._append("end", {"time": _now().isoformat(), **self._run, **ending})
 
     def _append(self, kind: str, fields: dict[str, Any]) -> None:
         with self.path.open("a", encoding="utf-8") as file:

@@ -4,13 +4,13 @@ import functools
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from lanecheck.cases import Case
-from lanecheck.diagnosis import diagnose
+from lanecheck.diagnosis import investigate
 from lanecheck.errors import InputError
 from lanecheck.implementations import Language, Source, Traits
 from lanecheck.known_failures import Expectations, KnownFailure
@@ -18,7 +18,7 @@ from lanecheck.limits import narrowed
 from lanecheck.op import Op, find_op
 from lanecheck.questions import NEEDS, Question, checks_not_run
 from lanecheck.replay import replay_line
-from lanecheck.results import Result
+from lanecheck.results import LaneFault, Result, Tally
 from lanecheck.search.drawing import Depth, draw_cases
 from lanecheck.search.shrinking import Shrunk, shrink
 from lanecheck.targets import Evidence, Target
@@ -35,6 +35,7 @@ class Settings:
     log_folder: Path
     shrinks: bool = True
     expectations: Expectations | None = None
+    worker_variables: Mapping[str, str] = field(default_factory=dict)  # which choose its GPU
 
 
 class Runner:
@@ -64,7 +65,8 @@ class Runner:
 
     def _worker(self, source: Source, target: Target) -> Worker:
         if (target, source) not in self._workers:
-            self._workers[target, source] = Worker(target, source, self.settings.case_timeout)
+            timeout, variables = self.settings.case_timeout, self.settings.worker_variables
+            self._workers[target, source] = Worker(target, source, timeout, variables)
         return self._workers[target, source]
 
 
@@ -82,6 +84,7 @@ class _Test:
         self._situations: dict[str, int] = {}
         self._culprit: Shrunk | None = None
         self._expected = settings.expectations.for_test(question) if settings.expectations else []
+        self._lane_faults: list[LaneFault] = []
         self._known: dict[Case, tuple[KnownFailure, Verdict]] = {}
 
     def obstacle(self) -> Verdict | None:
@@ -151,8 +154,11 @@ class _Test:
         def run(target: Target, task: Task) -> Verdict:
             return self._worker_for(target).run(task)
 
-        lines = diagnose(self._question.target, self._task(culprit.case), culprit.verdict, run)
-        return replace(culprit.verdict, message="\n".join([culprit.verdict.message, *lines]))
+        found = investigate(self._question.target, self._task(culprit.case), culprit.verdict, run)
+        for hint in found.culprits:
+            place = hint.place[0].excerpt() if hint.place else "an unknown line"
+            self._lane_faults.append(LaneFault(place=place, lanes=sorted(hint.lanes)))
+        return replace(culprit.verdict, message="\n".join([culprit.verdict.message, *found.lines]))
 
     def _run_case(self, case: Case) -> Verdict:
         verdict = self._worker.run(self._task(case))
@@ -201,7 +207,7 @@ class _Test:
         """Without those that were met only while shrinking."""
         return {case: known for case, known in self._known.items() if case in self._verdicts}
 
-    def _tally(self, entry: KnownFailure) -> dict[str, Any]:
+    def _tally(self, entry: KnownFailure) -> Tally:
         failed = [known for known, _ in self._known_failures().values() if known is entry]
         covered = [verdict for case, verdict in self._verdicts.items() if entry.covers(case)]
         passed = sum(verdict.status is Status.PASS for verdict in covered)
@@ -240,6 +246,8 @@ class _Test:
             replay=replay_line(question, case, self._settings.case_timeout) if case else None,
             log=self._save(verdict.log) if is_bad and verdict.log else None,
             expectations=[self._tally(entry) for entry in self._expected],
+            error_map=verdict.error_map,
+            lane_faults=self._lane_faults,
         )
 
     def _save(self, log: str) -> str:

@@ -1,6 +1,5 @@
 """Which profiles a run checks, and with what evidence."""
 
-import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,19 +8,9 @@ from lanecheck.errors import InputError
 from lanecheck.implementations import Language
 from lanecheck.machine import Card
 from lanecheck.profiles import BUNDLED_FOLDER, Profile, bundled_names, load_profile
+from lanecheck.vocabulary import Evidence
 
 DEFAULT_WITHOUT_A_CARD = ("mi210", "mi355x", "h100")
-
-
-class Evidence(enum.StrEnum):
-    """Weakest first."""
-
-    COMPILED = "compiled"
-    EMULATED = "emulated"
-    HARDWARE = "hardware"
-
-    def is_weaker_than(self, other: "Evidence") -> bool:
-        return list(Evidence).index(self) < list(Evidence).index(other)
 
 
 @dataclass(frozen=True)
@@ -62,16 +51,21 @@ def _describes(profile: Profile, card: Card) -> bool:
     return profile.arch == card.arch and " ".join(card.name.split()).casefold() in known_names
 
 
+def bundled_profile_of(card: Card) -> Profile | None:
+    return next(
+        (each for each in map(load_profile, bundled_names()) if _describes(each, card)), None
+    )
+
+
 def _detect(card: Card) -> str:
-    profiles = [load_profile(name) for name in bundled_names()]
-    for profile in profiles:
-        if _describes(profile, card):
-            return profile.name
-    relatives = [profile.name for profile in profiles if profile.arch == card.arch]
+    if profile := bundled_profile_of(card):
+        return profile.name
+    relatives = [name for name in bundled_names() if load_profile(name).arch == card.arch]
     model = BUNDLED_FOLDER / f"{relatives[0] if relatives else 'mi210'}.yaml"
     message = (
         f"no profile describes this card: {card.name!r} ({card.arch}).\n"
-        f"To add it, copy {model} to NAME.yaml, set `arch: {card.arch}` and"
+        "`lanecheck bringup` drafts one from what it measures.\n"
+        f"Or copy {model} to NAME.yaml, set `arch: {card.arch}` and"
         f" `device_names: [{card.name}]`, correct the other facts, and run with --hw NAME.yaml."
     )
     if relatives:

@@ -1,28 +1,13 @@
 """What is asked of a worker, and what it answers."""
 
-import enum
 from dataclasses import dataclass
 
 from lanecheck.cases import Case
 from lanecheck.emulator import Hint
+from lanecheck.results import ErrorMap
+from lanecheck.vocabulary import Reason, Status
 
-
-class Status(enum.StrEnum):
-    PASS = "pass"
-    FAIL = "fail"
-    KNOWN = "known"
-    UNSUPPORTED = "unsupported"
-    ERROR = "error"
-
-
-class Reason(enum.StrEnum):
-    MISMATCH = "mismatch"
-    MEMORY = "memory"
-    CONTRACT = "contract"
-    COMPILE = "compile"
-    RESOURCES = "resources"
-    CRASH = "crash"
-    TIMEOUT = "timeout"
+__all__ = ["Failure", "Reason", "Status", "Task", "Verdict"]
 
 
 @dataclass(frozen=True)
@@ -47,11 +32,13 @@ class Verdict:
     hints: tuple[Hint, ...] = ()  # what the lanes of emulated C++ kernels did
     notes: tuple[str, ...] = ()  # what a pass leaves out
     replayed: Case | None = None  # the case that failed, if it ran in a graph of the task's
+    error_map: ErrorMap | None = None
 
 
 class Failure(Exception):
     """A check has found the implementation at fault."""
 
-    def __init__(self, reason: Reason, message: str) -> None:
+    def __init__(self, reason: Reason, message: str, error_map: ErrorMap | None = None) -> None:
         super().__init__(message)
         self.reason = reason
+        self.error_map = error_map

@@ -1,8 +1,29 @@
 """Pieces of messages."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 _MAX_RUNS = 4
+# Controls but for tab and line feed, those that turn text round, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """What a kernel or a file says must not drive the terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def case_in_brief(fields: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={_brief(value)}" for name, value in fields.items())
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return "[" + ",".join(map(_brief, value)) + "]"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value)
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -5,6 +5,7 @@ from lanecheck.suites.lanes.case import LanesCase
 OP = Op(
     name="lanes",
     case_type=LanesCase,
+    probes_the_card=True,
     axes=strategy.AXES,
     variants=strategy.VARIANTS,
     strategy=strategy.cases,

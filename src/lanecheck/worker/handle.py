@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,14 @@ DEFAULT_CASE_TIMEOUT = 300.0  # seconds, compiling included
 class Worker:
     """One for each target and source, because libraries choose their code path at import."""
 
-    def __init__(self, target: Target, source: Source, timeout: float) -> None:
+    def __init__(
+        self,
+        target: Target,
+        source: Source,
+        timeout: float,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
+        self._variables = variables or {}  # to add to its environment
         self.target = target
         self.source = source
         self._timeout = timeout
@@ -50,7 +58,7 @@ class Worker:
             self._running = None
 
     def _start(self) -> Greeting:
-        self._running = _Running(self.target, self.source)
+        self._running = _Running(self.target, self.source, {**os.environ, **self._variables})
         greeting = self._running.ask(None, max(self._timeout, DEFAULT_CASE_TIMEOUT))
         if isinstance(greeting, Verdict):
             message = f"cannot load {self.source.location}: {greeting.message}"
@@ -61,13 +69,13 @@ class Worker:
 
 
 class _Running:
-    def __init__(self, target: Target, source: Source) -> None:
+    def __init__(self, target: Target, source: Source, environment: dict[str, str]) -> None:
         descriptor, name = tempfile.mkstemp(prefix="lanecheck-worker-", suffix=".log")
         os.close(descriptor)
         self._log = Path(name)
         context = fork_server()
         self._connection, theirs = context.Pipe()
-        arguments = (theirs, target, source, self._log, dict(os.environ))
+        arguments = (theirs, target, source, self._log, environment)
         self._process = context.Process(target=serve, args=arguments)
         self._process.start()
         theirs.close()

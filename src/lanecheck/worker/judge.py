@@ -11,6 +11,7 @@ from lanecheck.declarations import PaddedOutputs
 from lanecheck.op import RETURNED, Expected
 from lanecheck.verdict import Failure, Reason
 from lanecheck.wording import runs
+from lanecheck.worker import error_map
 from lanecheck.worker.bench import Observation
 from lanecheck.worker.guarded import position
 
@@ -83,7 +84,8 @@ def compare(expected: Expected, got: Tensor, old: Tensor | None = None) -> float
         shares = torch.where(error == 0, 0.0, error / expected.bound).nan_to_num(torch.inf)
     shares = torch.where(written, shares, 0.0)
     if shares.max() > 1:
-        raise Failure(Reason.MISMATCH, _describe(expected, got, old, shares))
+        picture = error_map.draw(expected.name, expected.axes, written, shares > 1)
+        raise Failure(Reason.MISMATCH, _describe(expected, got, old, shares), picture)
     return float(shares.max())
 
 

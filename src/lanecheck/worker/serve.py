@@ -106,8 +106,8 @@ def _judge(
     try:
         share = CHECKS[task.check](trial)
     except Failure as failure:
-        message = trial.situated(str(failure))
-        return Verdict(Status.FAIL, failure.reason, message, replayed=trial.replayed)
+        verdict = Verdict(Status.FAIL, failure.reason, trial.situated(str(failure)))
+        return replace(verdict, replayed=trial.replayed, error_map=failure.error_map)
     except ImplementationRaised as raised:
         sys.stdout.flush()
         output = log.read_text(errors="replace")

@@ -1,0 +1,1 @@
+"""`lanecheck bringup`: walks a card through ordered stages."""

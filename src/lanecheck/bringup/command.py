@@ -1,0 +1,119 @@
+"""Walk a card through ordered stages, and write a checklist. Run it again to go on."""
+
+import argparse
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from lanecheck import machine, wording
+from lanecheck.bringup import card_stages
+from lanecheck.bringup.candidate import Candidate
+from lanecheck.bringup.checklist import Checklist, Outcome, State
+from lanecheck.bringup.suite_stages import SuiteStages
+from lanecheck.known_failures import read_known_failures
+from lanecheck.search.drawing import DEPTHS
+
+_DEFAULT_FOLDER = Path("lanecheck-bringup")
+_INTERRUPTED = 2  # as pytest's status
+
+
+@dataclass(frozen=True)
+class _Stage:
+    name: str
+    needs: tuple[str, ...]
+    run: Callable[[Candidate, Path], Outcome]
+
+
+def bring_up(arguments: list[str]) -> int:
+    options = _parser().parse_args(arguments)
+    read_known_failures(options.expect)  # so that a mistake is not found minutes from now
+    folder = options.results.expanduser().absolute()
+    candidate = Candidate.find(machine.probe(), options.hw, folder)
+    for_the_suite = [f"--depth={options.depth}", f"--numprocesses={options.workers}"]
+    for_the_suite += [f"--expect={file}" for file in options.expect]
+    stages = _stages(SuiteStages(for_the_suite, lambda news: _say(f"      {news}")))
+
+    subject = f"{candidate.target.profile.name} ({candidate.target.evidence})"
+    conditions = _conditions(candidate, options.depth)
+    checklist = Checklist.open(folder, subject, conditions, options.restart)
+    pending = Outcome(State.PENDING)
+    checklist.outcomes = {each.name: checklist.outcomes.get(each.name, pending) for each in stages}
+    checklist.save()
+    try:
+        for number, stage in enumerate(stages, start=1):
+            _take(stage, f"[{number}/{len(stages)}] {stage.name}", candidate, checklist)
+            checklist.conditions = _conditions(candidate, options.depth)  # a draft changes them
+            checklist.save()
+    except KeyboardInterrupt:
+        _say("Interrupted. The same command goes on from here.")
+        return _INTERRUPTED
+    _say(f"{_conclusion(checklist)}\nchecklist: {checklist.path}")
+    return int(any(each.state is State.FAILED for each in checklist.outcomes.values()))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="lanecheck bringup", description=__doc__)
+    add = parser.add_argument
+    add("--hw", metavar="NAME|FILE.yaml", help="the profile (default: the card's, or a draft)")
+    add(
+        "--results",
+        type=Path,
+        default=_DEFAULT_FOLDER,
+        metavar="DIR",
+        help="(default: %(default)s)",
+    )
+    add("--depth", choices=[depth for depth in DEPTHS if depth != "nightly"], default="quick")
+    add("--expect", action="append", default=[], metavar="FILE.yaml", help="known failures")
+    add("-n", dest="workers", default="auto", metavar="WORKERS", help="(default: auto)")
+    add("--restart", action="store_true", help="do again the stages that have passed")
+    return parser
+
+
+def _stages(suite: SuiteStages) -> list[_Stage]:
+    return [
+        _Stage("identify", (), card_stages.identify),
+        _Stage("toolchain", ("identify",), card_stages.toolchain),
+        _Stage("facts", ("toolchain",), card_stages.facts),
+        _Stage("lanes", ("facts",), suite.lanes),
+        _Stage("guards", ("facts",), card_stages.guards),
+        _Stage("ops", ("lanes", "guards"), suite.ops),
+        _Stage("graphs", ("ops",), suite.graphs),
+        _Stage("models", ("ops",), suite.models),
+    ]
+
+
+def _conditions(candidate: Candidate, depth: str) -> str:
+    facts = [candidate.machine.card, candidate.target, candidate.machine.versions, depth]
+    return json.dumps(facts, default=repr)
+
+
+def _take(stage: _Stage, heading: str, candidate: Candidate, checklist: Checklist) -> None:
+    outcomes = checklist.outcomes
+    if outcomes[stage.name].state is State.PASSED:
+        _say(f"{heading}: passed before")
+        return
+    if any(outcomes[need].state in (State.FAILED, State.BLOCKED) for need in stage.needs):
+        failed = [name for name, each in outcomes.items() if each.state is State.FAILED]
+        outcome = Outcome(State.BLOCKED, f"It waits for {' and '.join(failed)}.")
+    else:
+        _say(f"{heading} ...")
+        outcome = stage.run(candidate, checklist.results_folder)
+    outcomes[stage.name] = outcome
+    _say(f"{heading}: {outcome.state}. {outcome.summary}")
+    for line in "\n".join(outcome.details).splitlines():
+        _say(f"      {line}")
+
+
+def _conclusion(checklist: Checklist) -> str:
+    outcomes = checklist.outcomes
+    failed = {name: each for name, each in outcomes.items() if each.state is State.FAILED}
+    if failed:
+        return "\n".join(f"Stopped at {name}. Next: {each.advice}" for name, each in failed.items())
+    if skipped := [name for name, each in outcomes.items() if each.state is State.SKIPPED]:
+        return f"Done as far as this machine allows. Skipped: {', '.join(skipped)}."
+    return f"The bring-up of {checklist.subject} is complete."
+
+
+def _say(text: str) -> None:
+    print(wording.printable(text), flush=True)

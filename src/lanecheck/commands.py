@@ -1,0 +1,86 @@
+"""`lanecheck run`, `replay` and `list`."""
+
+import argparse
+import itertools
+import os
+from pathlib import Path
+
+import pytest
+
+from lanecheck import listing, machine, terminal
+from lanecheck.op import find_op
+from lanecheck.options import add_selecting_options, add_shared_options, parse_sources
+from lanecheck.own_ops import add_ops
+from lanecheck.questions import Question, checks_not_run
+from lanecheck.replay import parse_case, parse_check
+from lanecheck.runner import Runner, Settings
+from lanecheck.search.drawing import DEPTHS
+from lanecheck.targets import Evidence, choose_targets
+from lanecheck.verdict import Status
+
+
+def run(arguments: list[str]) -> int:
+    """As `pytest` in a checkout, whatever pytest configuration the current folder has."""
+    return pytest.main(
+        [
+            *("--pyargs", "lanecheck.suites"),  # xdist would not send a path to another machine
+            f"--config-file={os.devnull}",
+            f"--rootdir={Path(__file__).parent}",
+            "--noconftest",
+            "--import-mode=importlib",
+            f"--override-ini=cache_dir={Path.cwd() / '.pytest_cache'}",
+            *("-p", "lanecheck.plugin"),
+            "-Wignore::pytest.PytestAssertRewriteWarning",
+            *arguments,
+        ]
+    )
+
+
+def overview(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="lanecheck list", description=listing.__doc__)
+    add_selecting_options(parser.add_argument)
+    options = parser.parse_args(arguments)
+    for file in options.op_files:
+        add_ops(file)
+    print("\n".join(listing.overview(options.hw, options.impl)))
+    return pytest.ExitCode.OK
+
+
+def replay(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="lanecheck replay")
+    parser.add_argument("op")
+    parser.add_argument("--case", required=True, metavar="JSON")
+    parser.add_argument("--check", default="values", help="(default: values)")
+    add_shared_options(parser.add_argument)
+    options = parser.parse_args(arguments)
+    for file in options.op_files:
+        add_ops(file)
+    op = find_op(options.op)
+    check, subject = parse_check(op, options.check)
+    case = parse_case(op, options.case)
+    sources = parse_sources(options.impl)
+    targets = choose_targets(options.hw, machine.probe().card)
+    runner = Runner(
+        Settings(
+            depth=DEPTHS["quick"],
+            seed=0,
+            required=Evidence(options.require),
+            case_timeout=options.case_timeout,
+            log_folder=options.results.absolute() / "logs",
+        )
+    )
+    statuses = set()
+    try:
+        for source, chosen in itertools.product(sources, targets):
+            target = runner.target_for(op, source, chosen)
+            if check in checks_not_run(target.evidence):
+                print(f"{target.profile.name}: {check} not run: {target.why_not_stronger}")
+                continue
+            result = runner.answer(Question(op, source, target, check, subject), case)
+            print(terminal.report(result))
+            statuses.add(result.status)
+    finally:
+        runner.close()
+    if statuses & {Status.FAIL, Status.ERROR}:
+        return pytest.ExitCode.TESTS_FAILED
+    return pytest.ExitCode.OK if Status.PASS in statuses else pytest.ExitCode.NO_TESTS_COLLECTED

@@ -1,0 +1,29 @@
+"""Spreads xdist's workers over a machine's GPUs."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+# For a worker's GPU contexts and its cases. The few `workspace` cases take more, for a moment.
+BYTES_PER_WORKER = 4 * 2**30
+
+
+@dataclass(frozen=True)
+class Gpu:
+    index: int  # among the visible ones
+    memory: int  # in bytes
+
+
+def seats(gpus: Sequence[Gpu]) -> list[Gpu]:
+    """The GPU of each worker in turn: round and round, for as long as each has room."""
+    room = {gpu: max(1, gpu.memory // BYTES_PER_WORKER) for gpu in gpus}
+    turns = range(max(room.values(), default=0))
+    return [gpu for turn in turns for gpu in gpus if turn < room[gpu]]
+
+
+def showing_only(gpu: Gpu, is_amd: bool) -> dict[str, str]:
+    """The variables that hide the others. HIP reads its own first, and CUDA's if that is unset."""
+    names = ["HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"] if is_amd else ["CUDA_VISIBLE_DEVICES"]
+    listed = next(filter(None, map(os.environ.get, names)), None)
+    device = listed.split(",")[gpu.index].strip() if listed else str(gpu.index)
+    return dict.fromkeys(names, device)

@@ -1,0 +1,78 @@
+"""The two commands' arguments, and where their output goes."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from lanecheck import wording
+from lanecheck.errors import InputError
+from lanecheck.report import diff, page, text
+from lanecheck.report.matrix import Matrix
+from lanecheck.report.merging import Merged, merge
+from lanecheck.results import DEFAULT_FOLDER
+from lanecheck.stored_runs import read_runs
+
+_STANDARD_OUTPUT = Path("-")
+
+
+def report(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="lanecheck report", description="Merge results into an op-by-profile matrix."
+    )
+    parser.add_argument(
+        "folders",
+        nargs="*",
+        type=_path,
+        metavar="DIR",
+        help=f"searched at any depth (default: {DEFAULT_FOLDER})",
+    )
+    parser.add_argument("--markdown", type=_path, metavar="FILE", help="for a job summary, or -")
+    parser.add_argument(
+        "--html", type=_path, metavar="FILE", help="a page that needs no other file"
+    )
+    options = parser.parse_intermixed_args(arguments)
+
+    matrix = Matrix(_load(options.folders or [DEFAULT_FOLDER]))
+    if _STANDARD_OUTPUT not in (options.markdown, options.html):
+        print(text.for_a_terminal(matrix))
+    if options.markdown:
+        _write(options.markdown, text.as_markdown(matrix))
+    if options.html:
+        _write(options.html, page.as_html(matrix))
+    return 0
+
+
+def compare(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="lanecheck diff", description="List what has changed. Exits with 1 on a regression."
+    )
+    parser.add_argument("old", type=_path, metavar="OLD", help="a results folder or file")
+    parser.add_argument("new", type=_path, metavar="NEW")
+    options = parser.parse_args(arguments)
+    changes = diff.compare(_load([options.old]), _load([options.new]))
+    print(changes)
+    return 1 if changes.regressions else 0
+
+
+def _path(typed: str) -> Path:
+    return Path(typed).expanduser()
+
+
+def _load(places: list[Path]) -> Merged:
+    merged = merge(read_runs(places))
+    for gap in merged.gaps:
+        print(wording.printable(f"lanecheck: warning: {gap.message}"), file=sys.stderr)
+    return merged
+
+
+def _write(path: Path, content: str) -> None:
+    if path == _STANDARD_OUTPUT:
+        print(content)
+        return
+    if path.suffix == ".jsonl":
+        raise InputError(f"{path}: a report must not take the place of results; name it otherwise")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -1,0 +1,94 @@
+"""Merges the runs of any number of runners and shards."""
+
+import json
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from lanecheck.errors import InputError
+from lanecheck.results import Result
+from lanecheck.shards import Shard
+from lanecheck.stored_runs import Run
+from lanecheck.wording import runs as spans
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A result, and the run that gave it."""
+
+    result: Result
+    run: Run
+
+    @property
+    def version(self) -> str:
+        return version_in(self.run.environment_of(self.result), self.result.impl)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something that should have been reported, and was not."""
+
+    message: str
+    run: Run  # whose profiles and implementations it concerns
+
+
+@dataclass(frozen=True)
+class Merged:
+    runs: Sequence[Run]
+    answers: Sequence[Answer]
+    gaps: Sequence[Gap]
+
+
+def merge(runs: Sequence[Run]) -> Merged:
+    """A rerun replaces a test's result only within its own folder, and under the same conditions.
+
+    Otherwise both stand, so that one runner's pass cannot hide another's failure.
+    """
+    latest: dict[Hashable, Answer] = {}
+    last_attempts: dict[Hashable, Run] = {}
+    for run in runs:
+        for result in run.results:
+            latest[run.path.parent, conditions_of(run), result.key] = Answer(result, run)
+        part = (run.start.selection, run.start.shard) if run.start else run.path
+        last_attempts[run.path.parent, conditions_of(run), part] = run
+
+    gaps = [
+        Gap(f"{run.path} {run.why_incomplete}", run)
+        for run in last_attempts.values()
+        if run.why_incomplete
+    ]
+    return Merged(runs, list(latest.values()), gaps + _missing_shards(runs))
+
+
+def conditions_of(run: Run) -> Hashable:
+    start = run.start
+    return start and (start.depth, start.seed, json.dumps(start.environment, sort_keys=True))
+
+
+def version_in(environment: dict[str, object], impl: str) -> str:
+    versions = environment.get("implementations")
+    return str(versions.get(impl, "")) if isinstance(versions, dict) else ""
+
+
+def _missing_shards(runs: Sequence[Run]) -> list[Gap]:
+    """Shards belong together if they were asked the same. Their machines may differ."""
+    wholes: dict[tuple[int, str], dict[int, Run]] = defaultdict(dict)
+    for run in runs:
+        if (start := run.start) is None or start.shard is None:
+            continue
+        try:
+            shard = Shard.parse(start.shard)
+        except InputError as error:
+            raise InputError(f"{run.path}: {error}") from None
+        versions = [start.environment.get(name) for name in ("implementations", "triton")]
+        asked = [start.depth, start.seed, start.selection, start.profiles, versions]
+        wholes[shard.count, json.dumps(asked, sort_keys=True)][shard.number] = run
+
+    gaps = []
+    for (count, _), present in wholes.items():
+        if missing := set(range(1, count + 1)) - set(present):
+            run = next(iter(present.values()))
+            assert run.start is not None
+            profiles = ", ".join(run.start.profiles)
+            gaps.append(Gap(f"shard {spans(missing)} of {count} is missing for {profiles}", run))
+    return gaps
