@@ -10,13 +10,17 @@ ENV := .lanecheck-env
 MAKE_ENV := $(PYTHON) tools/make_environment.py $(ENV) --torch '$(TORCH)'
 PYTEST := $(ENV)/bin/python -m pytest --numprocesses auto --maxprocesses 8
 
-.PHONY: conformance test lint env dev-env clean
+.PHONY: conformance test test-upstream lint env dev-env clean
 
 conformance: env
 	$(PYTEST) suites $(ARGS)
 
 test: dev-env
 	$(PYTEST) tests $(ARGS)
+
+# Downloads vLLM's wheels and flash-linear-attention once. Set AITER_CHECKOUT to add AITER.
+test-upstream: dev-env
+	$(PYTEST) tests/upstream $(ARGS)
 
 lint: dev-env
 	$(ENV)/bin/python -m ruff check .

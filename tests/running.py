@@ -58,11 +58,29 @@ def run_pytest(folder, *arguments, environment=NO_GPU):
     return run(command, folder, CHECKOUT, environment)
 
 
+def with_lanecheck(*others):
+    """A PYTHONPATH."""
+    paths = [CHECKOUT / "src", *others, os.environ.get("PYTHONPATH")]
+    return os.pathsep.join(map(str, filter(None, paths)))
+
+
+def command(folder, *arguments, environment=NO_GPU):
+    """A `lanecheck` command that is given no --results."""
+    done = subprocess.run(
+        [sys.executable, "-m", "lanecheck", *map(str, arguments)],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": with_lanecheck()} | environment,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    return Run(done.returncode, done.stdout, [])
+
+
 def run_lanecheck(folder, *arguments, environment=NO_GPU):
     """The `lanecheck` command, away from the checkout."""
-    path = os.pathsep.join(filter(None, [str(CHECKOUT / "src"), os.environ.get("PYTHONPATH")]))
     command = [sys.executable, "-m", "lanecheck", *arguments]
-    return run(command, folder, folder, environment | {"PYTHONPATH": path})
+    return run(command, folder, folder, {"PYTHONPATH": with_lanecheck()} | environment)
 
 
 def paste(folder, replay_line, environment=NO_GPU):

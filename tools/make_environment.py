@@ -63,7 +63,7 @@ def requirements(project: dict[str, Any], torch: dict[str, Any], dev: bool) -> l
     if dev or not torch["sees_gpu"]:
         wanted += extras["emulator"]
     if dev:
-        wanted += extras["dev"]
+        wanted += extras["dev"] + extras["flydsl"]
     return wanted
 
 

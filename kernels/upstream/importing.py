@@ -5,6 +5,8 @@ a stand-in, or unknown. Whatever is unknown is an error: a mock that answers eve
 say yes to "is this a CPU?", and the kernel would be swapped out.
 """
 
+import contextlib
+import importlib
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -27,8 +29,9 @@ class StandIn(ModuleType):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        if self.__spec__ is not None and PathFinder.find_spec(name, vars(self).get("__path__", [])):
-            raise AttributeError(name)  # a submodule, which the import system will now look for
+        if "__path__" in vars(self):
+            with contextlib.suppress(ModuleNotFoundError):
+                return importlib.import_module(f"{self.__name__}.{name}")
         raise AdapterError(f"the adapter does not know {self.__name__}.{name}")
 
 

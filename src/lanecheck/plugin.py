@@ -163,9 +163,7 @@ class _Run:
     def pytest_sessionstart(self) -> None:
         if not self._from_controller and not self._config.getoption("collectonly"):
             with _as_usage_error():
-                recorder = Recorder(
-                    self._folder, self._description(), self._targets, len(self._passed_before)
-                )
+                recorder = Recorder(self._config, self._folder, self._description(), self._targets)
             self._config.pluginmanager.register(recorder, "lanecheck-recorder")
 
     @pytest.hookimpl(optionalhook=True)
@@ -201,6 +199,9 @@ class _Run:
             selection.keep_shard(self._config, items, self._shard)
         if self._passed_before:
             selection.drop_passed(self._config, items, self._passed_before)
+        if self._from_controller:
+            resumed = self._config.stash.get(selection.RESUMED, 0)
+            vars(self._config)["workeroutput"]["lanecheck_resumed"] = resumed
 
     @pytest.fixture
     def check(self, request: pytest.FixtureRequest) -> Callable[[], None]:

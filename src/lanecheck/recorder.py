@@ -10,6 +10,7 @@ import pytest
 from lanecheck import terminal
 from lanecheck.report.cells import stale_entries
 from lanecheck.results import Result, ResultsFile
+from lanecheck.selection import RESUMED
 from lanecheck.targets import Evidence, Target
 from lanecheck.verdict import Status
 
@@ -24,14 +25,15 @@ def attach(report: pytest.TestReport, result: Result) -> None:
 
 class Recorder:
     def __init__(
-        self, folder: Path, run: dict[str, Any], targets: Sequence[Target], passed_before: int
+        self, config: pytest.Config, folder: Path, run: dict[str, Any], targets: Sequence[Target]
     ) -> None:
         self._file = ResultsFile(folder, run)
         self._run = run
         self._targets = targets
-        self._passed_before = passed_before
+        self._stash = config.stash
         self._results: list[Result] = []
         self._has_lost_a_test = False
+        self._has_run_other_tests = False  # a user's own, in their own pytest
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, "lanecheck_result"):
@@ -48,6 +50,13 @@ class Recorder:
         elif report.failed:
             is_ours = "conformance" in report.keywords or report.when == _AFTER_A_WORKER_DIED
             self._has_lost_a_test |= is_ours
+        elif report.when == "call":
+            self._has_run_other_tests = True
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if resumed := getattr(node, "workeroutput", {}).get("lanecheck_resumed"):
+            self._stash[RESUMED] = resumed
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._has_lost_a_test |= report.failed
@@ -62,8 +71,9 @@ class Recorder:
         self._file.finish(int(session.exitstatus), not (stopped_early or self._has_lost_a_test))
 
     def _checked_nothing(self) -> bool:
-        statuses = {result.status for result in self._results}
-        return statuses <= {Status.UNSUPPORTED} and not self._passed_before
+        if self._stash.get(RESUMED, 0) or (self._has_run_other_tests and not self._results):
+            return False
+        return all(result.status == Status.UNSUPPORTED for result in self._results)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # so that the table comes after pytest's lists
     def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
@@ -71,8 +81,8 @@ class Recorder:
         terminalreporter.section("lanecheck")
         lines = terminal.table(self._results, self._targets) if self._results else []
         lines += stale_entries(self._results)
-        if self._passed_before:
-            lines.append(f"resumed: {self._passed_before} tests in this folder had passed before")
+        if resumed := self._stash.get(RESUMED, 0):
+            lines.append(f"resumed: {resumed} more had passed before")
         if self._checked_nothing():
             lines.append("No case was checked, so this run is not a success.")
         for line in [*lines, *self._conditions(), f"results: {self._file.path}"]:

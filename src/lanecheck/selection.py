@@ -13,6 +13,8 @@ from lanecheck.shards import Shard
 from lanecheck.stored_runs import read_run
 from lanecheck.vocabulary import Status
 
+RESUMED = pytest.StashKey[int]()  # how many tests were left out, as they had passed
+
 
 def question_of(item: pytest.Item) -> Question | None:
     asked = item.callspec.params.get("check") if hasattr(item, "callspec") else None
@@ -26,7 +28,9 @@ def keep_shard(config: pytest.Config, items: list[pytest.Item], shard: Shard) ->
 
 
 def drop_passed(config: pytest.Config, items: list[pytest.Item], passed: set[Key]) -> None:
+    before = len(items)
     _keep(config, items, lambda item: getattr(question_of(item), "key", None) not in passed)
+    config.stash[RESUMED] = before - len(items)
 
 
 def passed_before(folder: Path, description: dict[str, Any]) -> set[Key]:

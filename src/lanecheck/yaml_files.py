@@ -172,4 +172,4 @@ def _read_text(path: Path) -> str:
         except UnicodeDecodeError:
             text = content.decode("cp1252", errors="replace")
     # YAML takes neither of these for a space.
-    return text.replace("\t", "  ").replace("\N{NO-BREAK SPACE}", " ")
+    return text.expandtabs(2).replace("\N{NO-BREAK SPACE}", " ")

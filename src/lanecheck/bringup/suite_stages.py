@@ -59,7 +59,7 @@ class SuiteStages:
         is_hardware = candidate.target.evidence is Evidence.HARDWARE
         arguments = [f"--hw={candidate.target.profile.source}", f"--results={folder}", "--resume"]
         arguments += ["--require=hardware"] if is_hardware else []
-        status, log = self._watch([*arguments, *self.options, "-k", selection], folder)
+        status, log = self._watch([*arguments, *self.options, "-k", f"({selection})"], folder)
 
         if status not in (0, 1, 5):
             last_lines = log.read_text(errors="replace").splitlines()[-_LAST_LINES_OF_A_LOG:]

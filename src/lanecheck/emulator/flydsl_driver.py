@@ -34,7 +34,6 @@ _SETTINGS = {
     "FLYDSL_RUNTIME_ENABLE_CACHE": "0",  # what we build has no code object, and must not be kept
     "FLYDSL_DEBUG_ENABLE_DEBUG_INFO": "1",  # for the line of a fault
 }
-_TO_ASSEMBLY = "gpu-module-to-binary{format=isa}"  # the real back end, without ROCm's linker
 _POINTER, _SIZE = ctypes.c_void_p, ctypes.c_ssize_t
 _LaunchKernel = ctypes.CFUNCTYPE(
     None, _POINTER, *[_SIZE] * 6, ctypes.c_int32, _POINTER, ctypes.POINTER(_POINTER)
@@ -124,18 +123,24 @@ def _tensors_among(arguments: Sequence[Any]) -> list[torch.Tensor]:
     return [each for each in unwrapped if isinstance(each, torch.Tensor)]
 
 
+def _compile(module: Any) -> None:
+    """With the real back end, as far as assembly: linking would need ROCm."""
+    from flydsl._mlir.passmanager import PassManager
+
+    PassManager.parse("builtin.module(gpu-module-to-binary{format=isa})").run(module.operation)
+
+
 class _Launcher:
     """One compiled `@flyc.jit` function."""
 
     def __init__(self, module: Any, entry: str) -> None:
         from flydsl._mlir.execution_engine import ExecutionEngine
-        from flydsl._mlir.passmanager import PassManager
         from flydsl.compiler.jit_function import _extract_llvm_ir
 
         self._ir = _extract_llvm_ir(module)
         if self._ir is None:
             raise Unsupported(f"{entry}, of which FlyDSL gives no LLVM IR")
-        PassManager.parse(f"builtin.module({_TO_ASSEMBLY})").run(module.operation)
+        _compile(module)
 
         self._kernels: list[_Kernel] = []
         self._callbacks = dict.fromkeys(_IGNORED_CALLS, _Ignored(lambda: 1))

@@ -83,8 +83,10 @@ class Tuning:
         if self.forgets and id(tuner) not in self._forgotten:
             self._forgotten.add(id(tuner))
             tuner.cache.clear()
-        changes = {"cache_results": False} | ({} if has_a_card else {"do_bench": _run_untimed})
-        with mock.patch.dict(vars(tuner), changes):
+        changes: dict[str, Any] = {"cache_results": False} | (
+            {} if has_a_card else {"do_bench": _run_untimed}
+        )
+        with mock.patch.multiple(tuner, **changes):
             return launch()
 
     def _launch_first_that_fits(

@@ -14,8 +14,11 @@ from lanecheck.worker.virtual_memory import NoVirtualMemory
 
 _MAX_LINES = 4
 _MAX_LINE_LENGTH = 300
-# As both traceback and faulthandler print it. The same file also loads and launches kernels.
-_COMPILING_FRAME = re.compile(r'triton/compiler/compiler\.py", line \d+,? in compile\b')
+# As both traceback and faulthandler print it. The same files also load and launch kernels.
+_COMPILING_FRAME = re.compile(
+    r"(triton/compiler/compiler|flydsl/compiler/jit_function|emulator/flydsl_driver)"
+    r'\.py", line \d+,? in _?compile\b'
+)
 _COMPILER_COMPLAINT = re.compile(r"error:|Assertion .* failed|LLVM ERROR|ptxas (error|fatal)")
 _REFUSED_LAUNCH = "Triton Error [CUDA]: invalid argument"
 _BAD_GPU_ACCESS = re.compile(r"illegal memory access|misaligned address|Memory access fault")

@@ -1,0 +1,133 @@
+"""`lanecheck bringup` without a card. tests/test_on_a_card.py has what needs one."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from running import CHECKOUT, command
+
+from lanecheck import machine
+from lanecheck.bringup import card_stages, suite_stages
+from lanecheck.bringup.candidate import Candidate
+from lanecheck.bringup.checklist import Outcome, State
+from lanecheck.cli import main
+from lanecheck.machine import Card, Machine
+from lanecheck.profiles import load_profile
+
+MI300X = (CHECKOUT / "hardware_profiles" / "mi300x.yaml").read_text()
+STAGES = ("identify", "toolchain", "facts", "lanes", "guards", "ops", "graphs", "models")
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_with_no_gpu(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("HIP_VISIBLE_DEVICES", "")
+
+
+def states(folder):
+    stored = json.loads((folder / "lanecheck-bringup" / "progress.json").read_text())
+    assert tuple(stored["outcomes"]) == STAGES
+    return [outcome["state"] for outcome in stored["outcomes"].values()]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("wave_size: 64", "wave_size: 32", "wave_size: the compiler gives 64"),
+        ("fnuz", "ocp", "native_fp8: the compiler gives fnuz, and the profile says ocp"),
+        ("xf32", "ieee", "fp32_dot: the compiler gives xf32"),
+    ],
+)
+def test_a_wrong_fact_stops_it_and_blocks_the_rest(tmp_path, old, new, words):
+    (tmp_path / "new.yaml").write_text(MI300X.replace(old, new))
+    run = command(tmp_path, "bringup", "--hw", "new.yaml")
+    assert run.status == 1
+    assert states(tmp_path) == ["passed", "passed", "failed", *["blocked"] * 5]
+    assert "Stopped at facts. Next: Correct the profile" in run.output
+    checklist = (tmp_path / "lanecheck-bringup" / "checklist.md").read_text()
+    assert words in checklist
+    assert "- [x] **toolchain**" in checklist
+    assert "- [ ] **ops**: blocked. It waits for facts." in checklist
+
+
+def test_an_arch_that_no_compiler_knows_stops_at_the_toolchain(tmp_path):
+    (tmp_path / "new.yaml").write_text(MI300X.replace("gfx942", "gfx9f9"))
+    assert command(tmp_path, "bringup", "--hw", "new.yaml").status == 1
+    assert states(tmp_path) == ["passed", "failed", *["blocked"] * 6]
+
+
+def test_it_goes_on_after_an_interruption_and_anew_after_a_change(tmp_path, monkeypatch, capsys):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    profile = tmp_path / "new.yaml"
+    profile.write_text((CHECKOUT / "hardware_profiles" / "mi210.yaml").read_text())
+    arguments = ["bringup", "--hw", "new.yaml", "-n", "0"]
+    monkeypatch.setattr(suite_stages.SuiteStages, "ops", interrupt)
+    assert main(arguments) == 2
+    assert states(tmp_path) == [*["passed"] * 5, *["pending"] * 3]
+
+    # The whole suite is `make conformance`'s to run.
+    monkeypatch.setattr(suite_stages.SuiteStages, "ops", lambda *_: Outcome(State.PASSED))
+    capsys.readouterr()
+    assert main(arguments) == 0
+    assert capsys.readouterr().out.count("passed before") == 5
+    assert states(tmp_path) == [*["passed"] * 6, "skipped", "skipped"]
+
+    profile.write_text(profile.read_text().replace("wave_size: 64", "wave_size: 32"))
+    assert main(arguments) == 1
+    assert states(tmp_path)[2:] == ["failed", *["blocked"] * 5]
+
+
+@pytest.mark.parametrize("stage", ["graphs", "models"])
+def test_the_hardware_stages_select_their_tests(tmp_path, stage):
+    """With no card they are asked for all the same, and find none to run."""
+    candidate = Candidate.find(machine.probe(), "mi210", tmp_path)
+    candidate.target = replace(candidate.target, evidence=card_stages.Evidence.HARDWARE)
+    stages = suite_stages.SuiteStages([], print)
+    assert getattr(stages, stage)(candidate, tmp_path).summary == "No case could be checked."
+
+
+def test_a_failing_test_fails_its_stage_with_a_replay_line(tmp_path):
+    (tmp_path / "small.yaml").write_text(MI300X.replace("65536", "16"))
+    candidate = Candidate.find(machine.probe(), "small.yaml", tmp_path)
+    outcome = suite_stages.SuiteStages(["-x", "--no-shrink"], print).ops(candidate, tmp_path)
+    assert outcome.state is State.FAILED
+    assert outcome.details[-1].startswith("lanecheck replay")
+
+
+def test_a_guard_that_misses_its_planted_fault_fails(tmp_path, monkeypatch):
+    harmless = card_stages.CopyCase
+    monkeypatch.setattr(card_stages, "CopyCase", lambda **fault: harmless())
+    outcome = card_stages.guards(Candidate.find(machine.probe(), "mi210", tmp_path), tmp_path)
+    assert outcome.state is State.FAILED
+    assert "a read one past the end goes unseen" in outcome.summary
+
+
+def test_an_unknown_card_gets_a_draft_that_is_kept(tmp_path, monkeypatch):
+    reported = {"wave_size": 64, "shared_memory": 65536, "compute_units": 304}
+    monkeypatch.setattr("lanecheck.bringup.candidate.ask_measuring", lambda name: reported)
+    monkeypatch.setattr(
+        card_stages,
+        "ask_measuring",
+        lambda *_: reported | {"native_fp8": "fnuz", "fp32_dot": "xf32"},
+    )
+    present = Machine(Card("AMD Instinct: #1", "gfx942"), {})
+    assert (
+        card_stages.facts(Candidate.find(present, None, tmp_path), tmp_path).state is State.PASSED
+    )
+
+    later = Candidate.find(present, None, tmp_path)
+    assert (later.needs_a_draft, later.target.evidence) == (False, "hardware")
+    names = {"name": "amd_instinct_1", "source": str(tmp_path / "amd_instinct_1.yaml")}
+    expected = replace(load_profile("mi300x"), device_names=("AMD Instinct: #1",), **names)
+    assert later.target.profile == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"), [([], "torch sees no GPU; give --hw"), (["--hw=all"], "of one card")]
+)
+def test_it_needs_one_card(capsys, arguments, words):
+    assert main(["bringup", *arguments]) == 4
+    assert words in capsys.readouterr().err

@@ -1,0 +1,160 @@
+"""Shards, resuming, many GPUs, remote workers, JUnit, and the workflow to copy."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from collections import Counter
+from xml.etree import ElementTree
+
+import pytest
+from planted import LAST_CHANNEL_NOT_STORED
+from running import CHECKOUT, NO_GPU, command, run_lanecheck, run_pytest, with_lanecheck
+
+from lanecheck import gpus
+from lanecheck.errors import InputError
+from lanecheck.gpus import Gpu
+from lanecheck.shards import Shard
+
+SOME = ("--hw=mi210", "-k", "(conv1d_update or convrot_rotate) and (values or refusal or pinned)")
+GIB = 2**30
+
+# Two cards of 8 GiB, in every process of a run. Kernels are still emulated.
+TWO_CARDS = """
+import os
+from lanecheck import machine
+from lanecheck.gpus import Gpu
+
+real = machine.probe
+card, gpus = machine.Card("NVIDIA H200", "sm_90"), (Gpu(0, 8 << 30), Gpu(1, 8 << 30))
+machine.probe = lambda: machine.Machine(card, real().versions, gpus)
+
+def pytest_collection_finish(session):
+    runner = session.config.pluginmanager.get_plugin("lanecheck-run")._runner
+    with open(os.environ["SEATS"], "a") as seats:
+        print(runner.settings.worker_variables["CUDA_VISIBLE_DEVICES"], file=seats)
+"""
+
+
+def comparable(*runs):
+    results = [each | {"seconds": 0} for run in runs for each in run.results]
+    return sorted(results, key=str)
+
+
+def test_merged_shards_equal_an_unsharded_run(tmp_path):
+    folders = [tmp_path / name for name in ("whole", "parts")]
+    for folder in folders:
+        folder.mkdir()
+    whole = run_lanecheck(folders[0], "run", *SOME)
+    parts = [run_lanecheck(folders[1], "run", *SOME, f"--shard={i}/3") for i in (1, 2)]
+    assert "shard 3 of 3 is missing" in command(folders[1], "report", "results").output
+
+    parts.append(run_lanecheck(folders[1], "run", *SOME, "--shard", "3/3", "-n", "2"))
+    assert all(part.results for part in parts)
+    assert comparable(*parts) == comparable(whole)
+    reports = [command(folder, "report", "results").output for folder in folders]
+    assert reports[1] == reports[0].replace("1 run:", "3 runs:")
+
+
+def test_each_shard_gets_its_share_of_each_op():
+    checks = ("build", "values", "memory", "views", "repeats", *["refusal"] * 5)
+    tests = {f"{op}-{card}-{i}": c for op in "abc" for card in "xyzw" for i, c in enumerate(checks)}
+    parts = [Shard(number, 4).part_of(tests) for number in range(1, 5)]
+    assert sorted(test for part in parts for test in part) == sorted(tests)
+    for part in parts:
+        assert Counter(test[0] for test in part) == dict.fromkeys("abc", len(checks))
+
+
+@pytest.mark.parametrize("text", ["0/2", "3/2", "1", "1/0", "a/b", "1/2/3", "", "1/100000"])
+def test_a_bad_shard_is_refused(text):
+    with pytest.raises(InputError, match="a shard is I/N"):
+        Shard.parse(text)
+
+
+def test_nightly_shards_must_share_a_seed(tmp_path):
+    run = run_pytest(tmp_path, "--depth=nightly", "--shard=1/2")
+    assert (run.status, "give --seed" in run.output) == (4, True)
+
+
+def test_resuming_runs_only_what_has_not_passed(tmp_path):
+    options = (LAST_CHANNEL_NOT_STORED.apply(tmp_path), "--hw=mi210", "--no-shrink", "--resume")
+    first = run_pytest(tmp_path, *options, "-k", "prefill and (build or values or memory)", "-x")
+    assert [each["status"] for each in first.results] == ["pass", "fail"]
+    assert first.records[-1]["complete"] is False
+    again = run_pytest(tmp_path, *options, "-k", "prefill and (build or values or memory)")
+    assert [each["check"] for each in again.results] == ["values", "memory"]
+    assert run_pytest(tmp_path, *options, "-k", "prefill and build", "-n", "1").status == 0
+    assert run_pytest(tmp_path, *options, "-k", "no_such_test").status == 5
+
+
+def test_junit_carries_profile_and_evidence(tmp_path):
+    selection = ("--hw=mi210,h100", "-k", "conv1d_update and grid", "-n", "1")
+    run_lanecheck(tmp_path, "run", *selection, "--junitxml", "junit.xml")
+    found = [
+        {each.get("name"): each.get("value") for each in test.iter("property")}
+        for test in ElementTree.parse(tmp_path / "junit.xml").iter("testcase")
+    ]
+    pairs = {(each["profile"], each["evidence"]) for each in found}
+    assert pairs == {("mi210", "emulated"), ("h100", "compiled")}
+
+
+def test_workers_take_turns_on_the_gpus_that_have_room():
+    seats = gpus.seats([Gpu(0, 13 * GIB), Gpu(1, 2 * GIB), Gpu(2, 8 * GIB)])
+    assert [gpu.index for gpu in seats] == [0, 1, 2, 0, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("is_amd", "cuda", "hip", "expected"),
+    [
+        (False, None, None, {"CUDA": "1"}),
+        (False, "4, GPU-1f3a", "0,7", {"CUDA": "GPU-1f3a"}),
+        (True, "4,5", "2,3", {"HIP": "3", "CUDA": "3"}),
+        (True, "4,5", None, {"HIP": "5", "CUDA": "5"}),
+    ],
+)
+def test_only_visible_gpus_are_used(monkeypatch, is_amd, cuda, hip, expected):
+    for name, value in (("CUDA_VISIBLE_DEVICES", cuda), ("HIP_VISIBLE_DEVICES", hip)):
+        monkeypatch.delenv(name, raising=False)
+        if value:
+            monkeypatch.setenv(name, value)
+    shown = gpus.showing_only(Gpu(1, GIB), is_amd)
+    assert shown == {f"{name}_VISIBLE_DEVICES": device for name, device in expected.items()}
+
+
+def test_n_auto_fills_two_cards_and_no_more(tmp_path):
+    (tmp_path / "two_cards.py").write_text(TWO_CARDS)
+    environment = {"CUDA_VISIBLE_DEVICES": "86,87", "SEATS": str(tmp_path / "seats")}
+    environment |= {"PYTHONPATH": with_lanecheck(tmp_path), "PYTEST_XDIST_AUTO_NUM_WORKERS": "64"}
+    arguments = ("-p", "two_cards", "-n", "auto", "--hw=mi210", "-k", "update and width_1")
+    run = run_lanecheck(tmp_path, "run", *arguments, environment=environment)
+    assert run.status == 0, run.output
+    assert sorted((tmp_path / "seats").read_text().split()) == ["86", "86", "87", "87"]
+
+
+def test_remote_workers_over_loopback(tmp_path):
+    (tmp_path / "remote").mkdir()
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+    serve = [sys.executable, "-u", "-m", "execnet.script.socketserver", address]
+    environment = os.environ | NO_GPU | {"PYTHONPATH": with_lanecheck()}
+    server = subprocess.Popen(serve, env=environment, stdout=subprocess.PIPE, text=True)
+    try:
+        assert "Accept loop" in server.stdout.readline()
+        gateway = f"socket={address}//chdir={tmp_path / 'remote'}"
+        planted = LAST_CHANNEL_NOT_STORED.apply(tmp_path).removeprefix("--impl=")
+        options = ("--impl", planted, "--hw=mi210", "-k", "prefill and (build or values)")
+        remote = run_lanecheck(tmp_path, "run", *options, "--dist=load", "--tx", gateway)
+    finally:
+        server.kill()
+        server.wait()
+        server.stdout.close()
+    assert [each["status"] for each in remote.results] == ["pass", "fail"], remote.output
+    assert comparable(remote) == comparable(run_lanecheck(tmp_path, "run", *options))
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint on PATH")
+def test_the_workflow_passes_actionlint():
+    workflow = CHECKOUT / "examples" / "ci" / "conformance.yml"
+    done = subprocess.run(["actionlint", workflow], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")

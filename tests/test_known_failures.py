@@ -1,0 +1,182 @@
+"""`--expect`: what an entry covers, and the files that people type."""
+
+import codecs
+
+import pytest
+from planted import FIRST_LENGTH_FOR_EVERY_REQUEST, TABLE_READ_AS_FLAT, Patch
+from running import run_pytest
+
+from lanecheck.errors import InputError
+from lanecheck.implementations import Source
+from lanecheck.known_failures import read_known_failures
+from lanecheck.op import find_op
+from lanecheck.questions import Question
+from lanecheck.suites.ssd_chunk_scan.case import ScanCase
+from lanecheck.targets import choose_targets
+from lanecheck.verdict import Reason, Status, Verdict
+from lanecheck.versions import is_within, parse_range
+
+CLEAN = """\
+- op: ssd_chunk_scan
+  impl: vllm
+  versions: ">=0.20, <0.36"
+  profile: [mi210, mi355x]
+  triton: "3.10"
+  when: dstate > 128 and initial_states = yes
+  reason: It does not compile.
+"""
+WHEN = "when: dstate > 128 and initial_states = yes"
+TABLES = """\
+- op: paged_mqa_logits
+  impl: planted
+  when: lengths_form = table and next_n > 1
+  reason: Tables are misread.
+"""
+VALUES = ("--hw=mi210", "-k", "logits and values")
+
+
+def read(folder, content):
+    path = folder / "known.yaml"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    entries = read_known_failures([str(path)])
+    for entry in entries:
+        entry.validate()
+    return entries
+
+
+def covers(entry, hw="mi210", impl="vllm", version="0.35.0", triton="3.10.1", **fields):
+    target = choose_targets([hw], None)[0]
+    question = Question(find_op("ssd_chunk_scan"), Source(impl, impl), target, "values")
+    case = ScanCase(**{"lengths": (3, 9), "dstate": 192, "initial_states": True} | fields)
+    return entry.applies_to(question, version, triton) and entry.covers(case)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        codecs.BOM_UTF8 + CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.encode("utf-16"),
+        CLEAN.upper(),
+        CLEAN.replace("  ", "\t").replace("- ", "-\t"),
+        CLEAN.replace('"', ""),  # to YAML, 3.10 is the number 3.1, and >= starts a block
+        CLEAN.replace('"', "").replace("\n", "  # a comment\r\n"),
+        "known_failures:\n" + CLEAN,
+        CLEAN.replace("- ", "  "),
+        CLEAN.replace("[mi210, mi355x]", "MI210, gfx950"),
+        CLEAN.replace("impl:", "Implementation:").replace("versions:", "version:"),
+        CLEAN.replace(">=0.20, <0.36", "v0.20 to 0.35"),
+        CLEAN.replace(WHEN, "when:\n    dstate: > 128\n    initial states: true"),
+        CLEAN.replace(WHEN, "when: {dstate: [192, 256], initial_states: on}"),
+        CLEAN.replace(WHEN, "when:\n    - dstate>=129\n    - initial_states != no"),
+    ],
+)
+def test_a_file_as_people_type_it_covers_the_same(tmp_path, content):
+    (entry,) = read(tmp_path, content)
+    assert covers(entry)
+    assert covers(entry, hw="mi355x", version="0.20.0+3.gabc", dstate=256)
+    others = [{"hw": "h100"}, {"impl": "bundled"}, {"triton": "3.1.0"}, {"dstate": 128}]
+    others += [{"version": "0.19.1"}, {"version": "0.36.0"}, {"version": "sha256:1"}]
+    for other in [*others, {"initial_states": False}]:
+        assert not covers(entry, **other), other
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("max(lengths) > chunk_size", True),
+        ("min(lengths) > chunk_size", False),
+        ("len(lengths) = 2", True),
+        ("dtype in fp16, bf16", False),
+        ("dtype not in [fp16, bf16]", True),
+        ("Mixed lengths", True),
+        ("a batch of one", False),
+    ],
+)
+def test_conditions(tmp_path, condition, holds):
+    (entry,) = read(tmp_path, CLEAN.replace(WHEN, f"when: {condition}"))
+    assert covers(entry) is holds
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("ssd_chunk_scan", "ssd_scan", ":1: op: unknown op 'ssd_scan'"),
+        ("profile:", "profle:", ":4: profle: unknown field; did you mean profile?"),
+        ("  impl: vllm\n", "", ":1: entry: the field impl is missing"),
+        ("  reason: It does not compile.\n", "", "give a reason or a link"),
+        ("3.10", "three", ":5: triton: expected versions such as"),
+        (">=0.20, <0.36", "0.35 to 0.20", "runs backwards"),
+        ("dstate >", "d_state >", ":6: when: a case has no field 'd_state'"),
+        ("dstate >", "lengths >", "lengths is a list"),
+        ("dstate >", "dtype >", "dtype is no number"),
+        ("dstate > 128", "dtype = fp61", "dtype must be one of"),
+        ("= yes", "= perhaps", "initial_states is yes or no"),
+        ("128", "128 or gate = yes", "expected a whole number"),
+        (WHEN, "when: mixed length", "did you mean 'mixed lengths'"),
+        (WHEN, "check: value", ":6: check: expected one of build"),
+        (WHEN, "fails_with: wrong", "expected one of mismatch"),
+        (WHEN, "triton: 3.6", "is given twice"),
+        (WHEN, "when: [", "not valid YAML"),
+        (CLEAN, "- just words", "expected lines of the form"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(tmp_path, old, new, words):
+    with pytest.raises(InputError) as error:
+        read(tmp_path, CLEAN.replace(old, new))
+    assert words in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "text", ["open('{}', 'w') == 1", "!!python/object/apply:builtins.open ['{}', w]"]
+)
+def test_nothing_is_evaluated(tmp_path, text):
+    with pytest.raises(InputError):
+        read(tmp_path, CLEAN.replace(WHEN, "when: " + text.format(tmp_path / "made")))
+    assert not (tmp_path / "made").exists()
+
+
+def test_a_file_with_no_entries_and_the_shipped_one_load(tmp_path):
+    assert read(tmp_path, "# none yet\n") == read(tmp_path, "known_failures:\n") == []
+    assert {"vllm", "aiter-gluon"} <= {e.impls[0] for e in read_known_failures(["upstream"])}
+
+
+def test_a_range_holds_its_last_release_with_its_patches():
+    span = (parse_range("0.11.1 to 0.35.0"),)
+    assert [is_within(v, span) for v in ("0.35.0+cu130", "0.35.1", "0.11.0")] == [1, 0, 0]
+
+
+def test_an_entry_may_name_how_it_fails(tmp_path):
+    (entry,) = read(tmp_path, CLEAN + "  fails_with: compile\n  message: Base pointers\n")
+    assert entry.explains(Verdict(Status.FAIL, Reason.COMPILE, "two base\n  pointers"))
+    assert not entry.explains(Verdict(Status.FAIL, Reason.COMPILE, "a zero tile"))
+    assert not entry.explains(Verdict(Status.FAIL, Reason.MEMORY, "two base pointers"))
+
+
+def run_with(folder, patch, entries=TABLES, selection=VALUES):
+    (folder / "known.yaml").write_text(entries)
+    return run_pytest(folder, patch.apply(folder), f"--expect={folder / 'known.yaml'}", *selection)
+
+
+def test_the_search_goes_on_past_known_failures(tmp_path):
+    run = run_with(tmp_path, TABLE_READ_AS_FLAT)
+    assert (run.status, run.result["status"]) == (0, "known")
+    assert min(run.result["outcomes"]["known"], run.result["outcomes"]["pass"]) > 1
+    assert run.result["notes"][0] == "known (known.yaml:1): Tables are misread."
+    assert "KNOWN" in run.output
+    assert "stale" not in run.output
+
+
+def test_another_failure_is_still_found_and_does_not_shrink_into_the_known(tmp_path):
+    simplest = TABLES.replace("lengths_form = table and next_n > 1", "next_n = 1")
+    run = run_with(tmp_path, FIRST_LENGTH_FOR_EVERY_REQUEST, simplest)
+    assert (run.status, run.result["status"], run.result["case"]["next_n"]) == (1, "fail", 2)
+
+
+def test_an_entry_that_no_longer_fails_is_stale(tmp_path):
+    mended = Patch("paged_mqa_logits.py", "\nBLOCK_KEYS = 64\n", "\nBLOCK_KEYS = 64\n")
+    run = run_with(tmp_path, mended)
+    assert (run.status, run.result["status"]) == (0, "pass")
+    assert "stale: known.yaml:1 no longer fails for paged_mqa_logits (planted)" in run.output
+    only_built = run_with(tmp_path, mended, selection=("--hw=mi210", "-k", "logits and build"))
+    assert "stale" not in only_built.output

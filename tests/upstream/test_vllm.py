@@ -1,0 +1,109 @@
+"""Real releases of vLLM, emulated. Their kernel files come from PyPI, and are cached."""
+
+import functools
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+import triton
+from running import CHECKOUT, NO_GPU, paste, run_lanecheck, with_lanecheck
+
+from lanecheck.emulator.toolchain import cache_folder
+
+SCAN_FILE = "vllm/model_executor/layers/mamba/ops/ssd_chunk_scan.py"
+
+
+@functools.cache
+def release(version):
+    command = [sys.executable, CHECKOUT / "tools" / "fetch_vllm.py", version]
+    return subprocess.check_output(command, text=True).strip()
+
+
+def with_triton(version):
+    """An environment in which that Triton stands in front of the installed one."""
+    if triton.__version__ == version:
+        return NO_GPU
+    folder = cache_folder() / f"triton-{version}"
+    if not (folder / "triton").exists():
+        install = ["install", "--quiet", "--no-deps", "--target", folder, f"triton=={version}"]
+        subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    return NO_GPU | {"PYTHONPATH": with_lanecheck(folder)}
+
+
+def check(folder, checkout, selection, *options):
+    options = (f"--impl=vllm={checkout}", "--hw=mi210", "-k", selection, *options)
+    return run_lanecheck(folder, "run", *options)
+
+
+def replay(folder, version, op, case, environment=NO_GPU):
+    options = (f"--impl=vllm={release(version)}", "--hw=mi210", "--case", json.dumps(case))
+    return run_lanecheck(folder, "replay", op, *options, environment=environment)
+
+
+def test_the_delta_rule_of_0_15_1_reads_before_its_cache_and_0_16_0_does_not(tmp_path):
+    failure = check(tmp_path, release("0.15.1"), "delta and memory").result
+    assert (failure["status"], failure["reason"]) == ("fail", "memory")
+    assert failure["case"]["slots"] == [-1]
+    assert paste(tmp_path, failure["replay"]).status == 1
+
+    mended = check(tmp_path, release("0.16.0"), "delta and (values or memory or pinned)")
+    assert {each["status"] for each in mended.results} == {"pass"}
+
+
+def test_the_key_major_slots_of_0_15_1_are_translated(tmp_path):
+    case = {"lengths": [1, 1], "slots": [2, 0], "pool": 3, "key_size": 48, "value_size": 40}
+    assert replay(tmp_path, "0.15.1", "gated_delta_rule", case).status == 0
+
+
+def test_the_scan_of_0_11_1_passes_and_not_with_its_zero_tile_transposed(tmp_path):
+    assert check(tmp_path, release("0.11.1"), "vllm_28295").result["status"] == "pass"
+
+    copy = shutil.copytree(release("0.11.1"), tmp_path / "patched")
+    source, tile = (copy / SCAN_FILE).read_text(), "(BLOCK_SIZE_K, BLOCK_SIZE_N), dtype"
+    assert source.count(tile) == 1
+    (copy / SCAN_FILE).write_text(source.replace(tile, "(BLOCK_SIZE_N, BLOCK_SIZE_K), dtype"))
+    failure = check(tmp_path, copy, "scan and build").result
+    assert (failure["status"], failure["reason"]) == ("fail", "compile")
+    assert "fails at dstate=192, passes at dstate=128" in failure["notes"]
+
+
+def test_the_ragged_conv_update_of_0_35_0_leaves_a_wrong_cache(tmp_path):
+    found = check(tmp_path, release("0.35.0"), "conv1d_update and values").result
+    assert (found["reason"], found["case"]["form"]) == ("mismatch", "ragged")
+    assert found["message"].startswith("conv_state:")
+
+    case = {"form": "ragged", "width": 4, "max_query_len": 3, "lengths": [3, 1, 1]}
+    case |= {"slots": [1, 2, 3], "pool": 4, "padding_marker": 0}
+    assert (
+        "are wrong, within slot 2-3"
+        in replay(tmp_path, "0.35.0", "causal_conv1d_update", case).output
+    )
+
+
+@pytest.mark.parametrize(("version", "verdict"), [("3.6.0", "fail (compile)"), ("3.9.0", "pass")])
+def test_the_scan_with_initial_states_needs_a_newer_triton(tmp_path, version, verdict):
+    case = {"lengths": [9, 3], "initial_states": True}
+    run = replay(tmp_path, "0.35.0", "ssd_chunk_scan", case, with_triton(version))
+    assert f"on mi210, emulated: values: {verdict}" in run.output
+
+
+def test_the_shipped_entries_cover_0_35_0_and_none_is_stale(tmp_path):
+    selection = "(conv1d or delta or state_update) and (values or refusal or pinned or scenario)"
+    run = check(tmp_path, release("0.35.0"), selection, "--expect=upstream")
+    assert run.status == 0, run.output
+    assert {each["status"] for each in run.results} == {"pass", "known"}
+    assert "stale" not in run.output
+
+
+def test_the_second_cache_of_0_35_0_hides_no_config(tmp_path):
+    options = (f"--impl=vllm={release('0.35.0')}", "--hw=mi210", '--case={"lengths":[9]}')
+    run = run_lanecheck(tmp_path, "replay", "ssd_chunk_scan", "--check=configs", *options)
+    assert "configs: pass" in run.output
+
+
+@pytest.mark.parametrize("version", ["0.11.1", "0.16.0", "0.20.0"])
+def test_each_convention_of_padding(tmp_path, version):
+    run = check(tmp_path, release(version), "padded_graph_batch or vllm_34619")
+    assert {each["status"] for each in run.results} == {"pass"}, run.output

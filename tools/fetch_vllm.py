@@ -1,0 +1,67 @@
+"""Gets a vLLM release's kernel files from PyPI, and prints the folder to give to `--impl vllm=`.
+
+A wheel is hundreds of MB and is thrown away. What is kept is small enough to copy anywhere.
+"""
+
+import argparse
+import fnmatch
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+_KEPT = (
+    "vllm/_version.py",
+    "vllm/model_executor/layers/mamba/ops/*",
+    "vllm/model_executor/layers/fla/*",
+    "vllm/third_party/flash_linear_attention/*",
+    "vllm/triton_utils/*",
+    "vllm/*attention/backends/utils.py",
+)
+# The files are the same for every platform, so this machine's own does not matter.
+_PLATFORMS = ("1", "2014", "_2_24", "_2_28", "_2_31", "_2_34", "_2_35")
+
+
+def fetch(version: str, cache: Path) -> Path:
+    folder = cache / version
+    if folder.exists():
+        return folder
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache) as scratch:
+        command = [
+            sys.executable,
+            "-m",
+            "pip",
+            "download",
+            "--quiet",
+            "--no-deps",
+            "--no-cache-dir",
+        ]
+        command += [f"--platform=manylinux{each}_x86_64" for each in _PLATFORMS]
+        command += ["--only-binary=:all:", "--dest", scratch, f"vllm=={version}"]
+        if subprocess.run(command).returncode != 0:
+            sys.exit(f"pip could not get vLLM {version}; its message is above")
+        with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
+            kept = [name for pattern in _KEPT for name in fnmatch.filter(wheel.namelist(), pattern)]
+            wheel.extractall(Path(scratch, "kept"), kept)
+        if not folder.exists():  # or another process was first
+            Path(scratch, "kept").rename(folder)
+    return folder
+
+
+def main() -> None:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("version")
+    parser.add_argument("--into", type=Path, default=home / "lanecheck" / "vllm", metavar="DIR")
+    options = parser.parse_args()
+    if not re.fullmatch(r"[0-9][\w.]*", options.version):
+        parser.error(f"expected a release such as 0.35.0, not {options.version!r}")
+    print(fetch(options.version, options.into.absolute()))
+
+
+if __name__ == "__main__":
+    main()
