@@ -85,9 +85,9 @@ def test_a_checkouts_version_comes_from_git(tmp_path):
     assert version.endswith(".dirty")
 
 
-def test_aiter_stands_for_its_three_implementations(tmp_path):
+def test_aiter_stands_for_all_its_implementations(tmp_path):
     names = [source.name for source in parse_sources([f"AITER={tmp_path}"])]
-    assert names == ["aiter-triton", "aiter-gluon", "aiter-flydsl"]
+    assert names == ["aiter-triton", "aiter-gluon", "aiter-gluon-unpaged", "aiter-flydsl"]
     assert [source.name for source in parse_sources(["aiter-gluon"])] == ["aiter-gluon"]
 
 

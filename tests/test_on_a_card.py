@@ -1,12 +1,17 @@
 """The planted faults on real hardware, and those that only hardware shows."""
 
+from dataclasses import replace
+
 import fault_table
 import planted
 import pytest
-from running import answer, paste, run_pytest
+from running import answer, command, paste, run_pytest
 
+from lanecheck.bringup import card_stages
+from lanecheck.bringup.candidate import Candidate
 from lanecheck.machine import probe
-from lanecheck.profiles import load_profile
+from lanecheck.profiles import BUNDLED_FOLDER, load_profile
+from lanecheck.targets import bundled_profile_of
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -133,3 +138,44 @@ def test_without_virtual_memory_there_are_guard_bands_and_the_result_says_so(tmp
     )
     assert result.status == "pass", result.message
     assert result.notes[0].startswith("guard bands only")
+
+
+def test_the_bringup_drafts_the_shipped_profile(tmp_path, monkeypatch):
+    shipped = bundled_profile_of(probe().card)
+    monkeypatch.setattr("lanecheck.bringup.candidate.bundled_profile_of", lambda card: None)
+    candidate = Candidate.find(probe(), None, tmp_path)
+    assert card_stages.facts(candidate, tmp_path).state == "passed"
+    draft = candidate.target.profile
+    of_this_board = ("name", "source", "device_names", "compute_units")
+    assert draft == replace(shipped, **{name: getattr(draft, name) for name in of_this_board})
+
+
+def test_the_bringup_stops_at_a_wrong_wave_size(tmp_path):
+    right = bundled_profile_of(probe().card)
+    text = (BUNDLED_FOLDER / f"{right.name}.yaml").read_text()
+    wrong = text.replace(f"wave_size: {right.wave_size}", f"wave_size: {96 - right.wave_size}")
+    (tmp_path / "wrong.yaml").write_text(wrong)
+    run = command(tmp_path, "bringup", "--hw=wrong.yaml", environment={})
+    assert (
+        f"facts: failed. The profile is wrong. wave_size: measured {right.wave_size}" in run.output
+    )
+
+
+NATIVE = """
+import lanecheck
+from lanecheck.kernels.causal_conv1d import causal_conv1d_update
+
+@lanecheck.implements("causal_conv1d_update", language="native")
+def update(**arguments):
+    return {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [("causal_conv1d_update(**arguments)", "pass"), ("arguments['x'].clone() + 0", "error")],
+)
+def test_a_librarys_launches_are_counted_and_torchs_are_not(tmp_path, body, status):
+    (tmp_path / "native.py").write_text(NATIVE.format(body))
+    options = (f"--impl={tmp_path / 'native.py'}", "-k", "conv1d_update and only_padding")
+    assert run_on_the_card(tmp_path, *options).result["status"] == status

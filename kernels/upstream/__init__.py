@@ -5,6 +5,7 @@ ADAPTERS = {
     "vllm": f"{__name__}.vllm",
     "aiter-triton": f"{__name__}.aiter_triton",
     "aiter-gluon": f"{__name__}.aiter_gluon",
+    "aiter-gluon-unpaged": f"{__name__}.aiter_gluon:UNPAGED",
     "aiter-flydsl": f"{__name__}.aiter_flydsl",
     "deepgemm": f"{__name__}.deepgemm",
     "fla": f"{__name__}.fla",

@@ -1,4 +1,4 @@
-"""What the three AITER adapters share: loading a checkout with no build, and its MQA wrapper."""
+"""What the AITER adapters share: loading a checkout with no build, and its MQA wrapper."""
 
 import importlib
 import logging

@@ -1,5 +1,6 @@
-"""AITER's Gluon kernels for paged MQA logits."""
+"""AITER's Gluon kernels for paged MQA logits: one for preshuffled pages, one for single tokens."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from lanecheck.kernels.upstream import aiter_checkout
 from lanecheck.profiles import Profile
 
 
-def _load(path: Path | None, profile: Profile) -> list[Callable[..., Any]]:
+def _load(pages: dict[str, Any], path: Path | None, profile: Profile) -> list[Callable[..., Any]]:
     if aiter_checkout.fp8_flavour(profile) is None:
         raise NotImplementedError(f"AITER has no Gluon MQA kernel for {profile.arch}")
     aiter_checkout.install(path, profile)
@@ -18,15 +19,16 @@ def _load(path: Path | None, profile: Profile) -> list[Callable[..., Any]]:
         raise NotImplementedError(f"this AITER has no Gluon MQA kernel for {profile.arch}")
 
     # Its layouts need 4,096 bytes of queries, and are written for the indexers' heads of 128.
-    declarations = aiter_checkout.mqa_declarations(profile, heads=[32, 64, 128], head_size=128)
+    sizes = {"heads": [32, 64, 128], "head_size": 128}
 
-    @implements("paged_mqa_logits", **declarations)
+    @implements("paged_mqa_logits", **aiter_checkout.mqa_declarations(profile, **sizes, **pages))
     def paged_mqa_logits(**arguments: Any) -> None:
-        if not arguments["preshuffled"] and arguments["kv_cache"].shape[1] != 1:
-            raise NotImplementedError("pages of several tokens that are not preshuffled")
         aiter_checkout.call_mqa(module.deepgemm_fp8_paged_mqa_logits, **arguments)
 
     return [paged_mqa_logits]
 
 
-ADAPTER = Adapter(version=aiter_checkout.version, load=_load)
+_PRESHUFFLED = {"preshuffled": True, "page_size": aiter_checkout.POWERS_OF_TWO}
+_SINGLE_TOKENS = {"preshuffled": False, "page_size": 1}
+ADAPTER = Adapter(version=aiter_checkout.version, load=functools.partial(_load, _PRESHUFFLED))
+UNPAGED = Adapter(version=aiter_checkout.version, load=functools.partial(_load, _SINGLE_TOKENS))

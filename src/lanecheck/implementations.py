@@ -131,10 +131,12 @@ class Source:
         return [importlib.import_module(module.name) for module in found if not module.ispkg]
 
     def _adapter(self, modules: list[ModuleType]) -> Adapter | None:
-        adapter = getattr(modules[0], "ADAPTER", None)
+        origin, path = _split(self.location)
+        is_named = origin != BUNDLED and not origin.endswith(".py")
+        adapter = getattr(modules[0], (is_named and entry_points()[origin].attr) or "ADAPTER", None)
         if isinstance(adapter, Adapter):
             return adapter
-        if _split(self.location)[1] is not None:
+        if path is not None:
             raise InputError(f"{self.name} has no ADAPTER, so it takes no =PATH")
         return None
 
