@@ -1,4 +1,4 @@
-# What `--expect upstream` reads. docs/upstream-bugs.md describes each of these.
+# What `--expect upstream` reads. docs/upstream.md describes each of these.
 
 - op: causal_conv1d_update
   impl: vllm
@@ -48,7 +48,6 @@
   when: lengths_form = table and next_n > 1
   fails_with: [mismatch, memory]
   reason: A [B, n] table of lengths is read as if it were [B].
-  link: https://github.com/ROCm/aiter/pull/6451
 
 - op: paged_mqa_logits
   impl: aiter-gluon
@@ -60,7 +59,7 @@
   link: https://github.com/ROCm/aiter/pull/4580
 
 - op: paged_mqa_logits
-  impl: aiter-triton
+  impl: [aiter-triton, aiter-gluon-unpaged]
   check: offsets
   message: of kv_cache
   reason: A page's offset is computed in 32 bits.

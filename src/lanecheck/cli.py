@@ -1,6 +1,7 @@
 """The `lanecheck` command."""
 
 import argparse
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -34,3 +35,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"lanecheck: {error}", file=sys.stderr)
         return _USAGE_ERROR
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
