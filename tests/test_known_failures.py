@@ -64,6 +64,7 @@ def covers(entry, hw="mi210", impl="vllm", version="0.35.0", triton="3.10.1", **
         "known_failures:\n" + CLEAN,
         CLEAN.replace("- ", "  "),
         CLEAN.replace("[mi210, mi355x]", "MI210, gfx950"),
+        CLEAN.replace("impl: vllm", "impl: \N{FULLWIDTH LATIN SMALL LETTER V}llm."),
         CLEAN.replace("impl:", "Implementation:").replace("versions:", "version:"),
         CLEAN.replace(">=0.20, <0.36", "v0.20 to 0.35"),
         CLEAN.replace(WHEN, "when:\n    dstate: > 128\n    initial states: true"),

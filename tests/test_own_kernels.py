@@ -150,6 +150,12 @@ def test_host_code_takes_its_tensors_to_be_on_the_card(tmp_path):
     assert answer(tmp_path, wrapper, DELTA, "pinned:vllm_33326").status == "pass"
 
 
+def test_a_kernel_that_needs_the_card_does_not_meet_require_emulated(tmp_path):
+    option = Wrapper(DELTA, "language='native'").apply(tmp_path)
+    selection = ("--hw=mi210", "--require=emulated", "-k", "vllm_33326")
+    assert run_lanecheck(tmp_path, "run", option, *selection).result["status"] == "error"
+
+
 def test_a_bad_declaration_is_refused_at_once():
     with pytest.raises(InputError, match="padded_outputs must be unspecified or"):
         implements(DELTA, padded_outputs="nan")

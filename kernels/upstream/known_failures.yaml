@@ -30,7 +30,7 @@
   versions: 0.11.1 to 0.35.0
   profile: [gfx90a, gfx942, gfx950, gfx1100]
   check: offsets
-  when: initial_states = yes
+  when: initial_states = yes and len(lengths) >= 3
   fails_with: compile
   message: of initial_states
   reason: The same branch does not compile where only one of its tensors is past 2 GiB.
@@ -39,7 +39,7 @@
   impl: vllm
   versions: 0.11.1 to 0.35.0
   check: offsets
-  when: mode = no_table
+  when: mode = no_table and pool >= 3
   message: axis 0 of state
   reason: With no slot table, a state's offset is computed in 32 bits.
 

@@ -98,7 +98,17 @@ class _Test:
             return greeting.error
         for op in greeting.may_be_misspelt:
             find_op(op)  # a misspelt op would otherwise go unchecked
-        if lack := self._lack(greeting.traits.get(self._question.op.name)):
+        traits = greeting.traits.get(self._question.op.name)
+        if (
+            traits
+            and traits.language is Language.NATIVE
+            and target.evidence is not Evidence.HARDWARE
+        ):
+            message = f"it runs only on the card, and {target.why_not_hardware}"
+            return self._as_required(
+                Verdict(Status.UNSUPPORTED, message=message, is_emulator_limit=True)
+            )
+        if lack := self._lack(traits):
             return Verdict(Status.UNSUPPORTED, message=f"{self._question.source.name} {lack}")
         return None
 
@@ -109,8 +119,6 @@ class _Test:
         for check, _ in traits.declines:
             if check.partition(":")[0] not in NEEDS:
                 raise InputError(f"it declines {check!r}, and the checks are {', '.join(NEEDS)}")
-        if traits.language is Language.NATIVE and target.evidence is not Evidence.HARDWARE:
-            return f"runs only on the card, and {target.why_not_hardware}"
         if traits.language is Language.FLYDSL and not target.profile.is_amd:
             return "is written in FlyDSL, which builds for AMD cards only"
         reason = traits.why_declined(question.check, question.subject)
@@ -160,11 +168,14 @@ class _Test:
             self._lane_faults.append(LaneFault(place=place, lanes=sorted(hint.lanes)))
         return replace(culprit.verdict, message="\n".join([culprit.verdict.message, *found.lines]))
 
-    def _run_case(self, case: Case) -> Verdict:
-        verdict = self._worker.run(self._task(case))
+    def _as_required(self, verdict: Verdict) -> Verdict:
         if verdict.is_emulator_limit and self._settings.required is not Evidence.COMPILED:
             message = f"--require {self._settings.required} is not met: {verdict.message}"
             return Verdict(Status.ERROR, message=message)
+        return verdict
+
+    def _run_case(self, case: Case) -> Verdict:
+        verdict = self._as_required(self._worker.run(self._task(case)))
         for entry in self._expected if verdict.status is Status.FAIL else ():
             if entry.covers(verdict.replayed or case) and entry.explains(verdict):
                 self._known[case] = entry, verdict
@@ -207,15 +218,16 @@ class _Test:
         """Without those that were met only while shrinking."""
         return {case: known for case, known in self._known.items() if case in self._verdicts}
 
-    def _tally(self, entry: KnownFailure) -> Tally:
+    def _tally(self, entry: KnownFailure, is_cut_short: bool) -> Tally:
         failed = [known for known, _ in self._known_failures().values() if known is entry]
         covered = [verdict for case, verdict in self._verdicts.items() if entry.covers(case)]
         passed = sum(verdict.status is Status.PASS for verdict in covered)
+        counts = entry.would_show_in(self._question.check) and not is_cut_short
         return {
             "entry": entry.place,
             "reason": entry.reason,
             "failed": len(failed),
-            "passed": passed if entry.would_show_in(self._question.check) else 0,
+            "passed": passed if counts else 0,
         }
 
     def result(self, verdict: Verdict, seconds: float) -> Result:
@@ -245,7 +257,7 @@ class _Test:
             case=case.to_dict() if case else None,
             replay=replay_line(question, case, self._settings.case_timeout) if case else None,
             log=self._save(verdict.log) if is_bad and verdict.log else None,
-            expectations=[self._tally(entry) for entry in self._expected],
+            expectations=[self._tally(entry, is_bad) for entry in self._expected],
             error_map=verdict.error_map,
             lane_faults=self._lane_faults,
         )

@@ -6,6 +6,7 @@ Values stay text until the field's own parser reads them, so YAML never guesses 
 import codecs
 import difflib
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,7 +84,8 @@ class Field:
 
     def words(self) -> tuple[str, ...]:
         """In lower case, from a list or from `a, b`."""
-        words = [word.strip() for text in self.texts() for word in text.lower().split(",")]
+        typed = unicodedata.normalize("NFKC", ",".join(self.texts())).lower()
+        words = [word.strip(" .") for word in typed.split(",")]
         if not any(words):
             raise self.error("has no value")
         return tuple(filter(None, words))
