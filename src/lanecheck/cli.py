@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import lanecheck
 from lanecheck.errors import InputError
+from lanecheck.processes import start_fork_server
 
 _USAGE_ERROR = 4  # as pytest's
 
@@ -30,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, (_, purpose) in _COMMANDS.items():
         commands.add_parser(name, help=purpose)
     function, _ = _COMMANDS[parser.parse_args(argv[:1]).command]
+    if not function.startswith("report."):
+        start_fork_server()
     try:
         return pkgutil.resolve_name(f"lanecheck.{function}")(argv[1:])
     except InputError as error:

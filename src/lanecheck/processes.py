@@ -1,6 +1,7 @@
 """Where lanecheck's own processes come from."""
 
 import multiprocessing
+import multiprocessing.forkserver
 import os
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -21,6 +22,12 @@ def fork_server() -> ForkServerContext:
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["torch", "triton", "hypothesis", "networkx"])
     return context
+
+
+def start_fork_server() -> None:
+    """Returns at once. Called before this process imports torch, the two imports overlap."""
+    fork_server()
+    multiprocessing.forkserver.ensure_running()
 
 
 def adopt_environment(environment: dict[str, str]) -> None:

@@ -1,6 +1,7 @@
 """The worker's side: load the implementation, then judge one task after another."""
 
 import faulthandler
+import gc
 import multiprocessing
 import os
 import signal
@@ -75,6 +76,7 @@ def serve(
 
 
 def _settle_in(target: Target, log: Path, environment: dict[str, str]) -> None:
+    gc.freeze()  # or each full collection would walk all that torch has imported
     adopt_environment(environment)
     if target.evidence is not Evidence.HARDWARE:
         os.environ.update(CUDA_VISIBLE_DEVICES="", HIP_VISIBLE_DEVICES="")

@@ -4,9 +4,6 @@
 
 enum { MAX_SIZE = 32, MAX_DEPTH = 128 };
 
-// The rows of A, or the columns of B.
-typedef double Operand[MAX_SIZE][MAX_DEPTH];
-
 static void require_whole_wave(const Wave *wave) {
     for (int lane = 0; lane < wave->size; lane++)
         if (!wave->lanes[lane])
@@ -45,28 +42,55 @@ static int mfma_result_row(int size, int lane, int reg) {
     return reg / RUN * RUN * lanes_per_column + lane / size * RUN + reg % RUN;
 }
 
-static void multiply_mfma(const Wave *wave, const Format *a_format, const Format *b_format) {
-    static Operand a, b;
-    require_whole_wave(wave);
-    const Intrinsic *intrinsic = wave->first_active->intrinsic;
-    const Format *result_format = a_format == &format_i8 ? &format_i32 : &format_f32;
-    int registers = intrinsic->result_bytes / result_format->bytes;
-    int size = registers == 16 ? 32 : 16;
-    int per_lane = intrinsic->operand_bytes[MFMA_A] / a_format->bytes;
-    int depth = per_lane * (wave->size / size);
+// Most of an emulated dot's time goes here. Inlined for each size, its loops have fixed lengths.
+__attribute__((always_inline)) static inline void
+multiply_of_size(int size, const Wave *wave, const Format *a_format, const Format *b_format) {
+    static double a[MAX_DEPTH][MAX_SIZE], b[MAX_DEPTH][MAX_SIZE]; // by k, then row or column
+    int per_lane = wave->first_active->intrinsic->operand_bytes[MFMA_A] / a_format->bytes;
+    int depth = per_lane * (MAX_WAVE_SIZE / size);
+    int registers = size * size / MAX_WAVE_SIZE;
 
-    FOR_ACTIVE_LANES(wave, lane) {
-        void **operands = wave->lanes[lane]->operands;
-        int first_k = lane / size * per_lane;
-        unpack(&a[lane % size][first_k], per_lane, a_format, operands[MFMA_A]);
-        unpack(&b[lane % size][first_k], per_lane, b_format, operands[MFMA_B]);
-    }
-    FOR_ACTIVE_LANES(wave, lane) {
-        for (int reg = 0; reg < registers; reg++) {
-            double sum = dot(a[mfma_result_row(size, lane, reg)], b[lane % size], depth);
-            accumulate(wave->lanes[lane], MFMA_C, result_format, reg, sum);
+    for (int lane = 0; lane < MAX_WAVE_SIZE; lane++) {
+        double of_a[MAX_DEPTH], of_b[MAX_DEPTH];
+        unpack(of_a, per_lane, a_format, wave->lanes[lane]->operands[MFMA_A]);
+        unpack(of_b, per_lane, b_format, wave->lanes[lane]->operands[MFMA_B]);
+        for (int i = 0; i < per_lane; i++) {
+            a[lane / size * per_lane + i][lane % size] = of_a[i];
+            b[lane / size * per_lane + i][lane % size] = of_b[i];
         }
     }
+    static double sums[MAX_SIZE][MAX_SIZE];
+    for (int row = 0; row < size; row++) {
+        double of_row[MAX_SIZE] = {0};
+        for (int k = 0; k < depth; k++)
+            for (int column = 0; column < size; column++)
+                of_row[column] += a[k][row] * b[k][column];
+        __builtin_memcpy(sums[row], of_row, size * sizeof(double));
+    }
+    for (int lane = 0; lane < MAX_WAVE_SIZE; lane++) {
+        const Call *call = wave->lanes[lane];
+        const float *c = call->operands[MFMA_C];
+        float *d = call->result;
+#pragma clang loop unroll(full)
+        for (int reg = 0; reg < registers; reg++) {
+            double sum = sums[mfma_result_row(size, lane, reg)][lane % size];
+            if (a_format == &format_i8)
+                accumulate(call, MFMA_C, &format_i32, reg, sum);
+            else
+                d[reg] = (float)(c[reg] + sum);
+        }
+    }
+}
+
+static void multiply_mfma(const Wave *wave, const Format *a_format, const Format *b_format) {
+    require_whole_wave(wave);
+    if (wave->size != MAX_WAVE_SIZE)
+        stop_unsupported(wave->first_active, "a wave of 32 lanes");
+    int registers = wave->first_active->intrinsic->result_bytes / format_f32.bytes;
+    if (registers == 16)
+        multiply_of_size(32, wave, a_format, b_format);
+    else
+        multiply_of_size(16, wave, a_format, b_format);
 }
 
 void mfma(const Wave *wave) {
@@ -157,7 +181,7 @@ typedef struct {
 // Both halves of the wave hold the whole of A and B. The lower computes the even rows of D.
 static void multiply_wmma(const Wave *wave, WmmaOperand a_in, WmmaOperand b_in, WmmaOperand c_in) {
     enum { SIZE = 16, REGISTERS = 8 };
-    static Operand a, b;
+    static double a[MAX_SIZE][MAX_DEPTH], b[MAX_SIZE][MAX_DEPTH]; // rows of A, columns of B
     require_whole_wave(wave);
     FOR_ACTIVE_LANES(wave, lane) {
         unpack(a[lane], SIZE, a_in.format, wave->lanes[lane]->operands[a_in.index]);
