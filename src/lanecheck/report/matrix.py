@@ -48,7 +48,7 @@ class Matrix:
     def __init__(self, merged: Merged) -> None:
         self.merged = merged
         self._answers: dict[tuple[Row, Column], list[Answer]] = defaultdict(list)
-        for answer in sorted(merged.answers, key=lambda each: cells.severity(each.result)):
+        for answer in sorted(merged.answers, key=_worst_first):
             result = answer.result
             column = Column(result.profile, Evidence(result.evidence))
             self._answers[Row(result.op, result.impl, answer.version), column].append(answer)
@@ -89,6 +89,12 @@ class Matrix:
         if run.start is None or version_in(run.start.environment, row.impl) != row.version:
             return False
         return column in _columns_of(run)
+
+
+def _worst_first(answer: Answer) -> tuple[int, bool, str]:
+    """Of equals, `values` is the easiest to read."""
+    result = answer.result
+    return cells.severity(result), result.check != "values", result.check_and_subject
 
 
 def _columns_of(run: Run) -> set[Column]:
