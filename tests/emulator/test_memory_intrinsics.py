@@ -48,6 +48,24 @@ def test_buffer_loads_and_stores_take_offsets_in_bytes(suffix, rows):
     assert_same(stored, rows.flip(0))
 
 
+def test_a_scalar_load_takes_the_descriptor_as_four_words():
+    def load(offset, size):
+        before = (
+            "%buffer = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1"
+            f"(ptr addrspace(1) %data, i16 0, i64 {size}, i32 159744)\n"
+            "%bits = ptrtoint ptr addrspace(8) %buffer to i128\n"
+            "%words = bitcast i128 %bits to <4 x i32>"
+        )
+        name = "llvm.amdgcn.s.buffer.load.i32"
+        return call(name, "i32", "<4 x i32> %words", offset, 0, before=before, data=LANES + 10)
+
+    assert load(12, size=256).tolist() == [13] * 64
+    with pytest.raises(MemoryFault, match="out-of-bounds read"):
+        load(256, size=1024)
+    with pytest.raises(MemoryFault, match="skip it silently"):
+        load(16, size=16)
+
+
 def test_the_wave_offset_adds_to_each_lane_offset():
     assert_same(load_words(4 * LANES, 12, data=int32(range(67))), LANES + 3)
 

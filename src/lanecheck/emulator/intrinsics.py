@@ -67,6 +67,7 @@ TABLE = (
     Row(r"ds\.read\.(?P<name>tr8|tr16)\.b64", "ds_read_", Scope.WAVE),
     Row(r"make\.buffer\.rsrc", "make_descriptor"),
     Row(_BUFFER + "load", "buffer_load", direction=Direction.READ),
+    Row(r"s\.buffer\.load", "scalar_buffer_load", direction=Direction.READ),
     Row(_BUFFER + "store", "buffer_store", direction=Direction.WRITE),
     Row(
         _BUFFER + r"atomic\.fadd\.(?:v2)?(f16|bf16|f32|f64)",

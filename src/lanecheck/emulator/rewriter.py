@@ -97,6 +97,12 @@ class FunctionRewriter:
                 self._rewrite_call(instruction)
             elif instruction.opcode in _ACCESS_PARTS:
                 self._rewrite_access(instruction)
+            elif (
+                instruction.opcode in ("ptrtoint", "inttoptr")
+                and DESCRIPTOR_TYPE in instruction.rest
+            ):
+                # On the host, a descriptor is no pointer but its 128 bits.
+                self._lines.append(str(replace(instruction, opcode="bitcast")))
             elif instruction.opcode != "fence":  # one lane runs at a time
                 self._lines.append(str(instruction))
         return self._lines

@@ -122,6 +122,19 @@ void buffer_load(const Call *call) {
         zero_result(call);
 }
 
+// It has one offset, and takes the descriptor as four words: the base, the size, and flags.
+void scalar_buffer_load(const Call *call) {
+    enum { DESCRIPTOR, OFFSET };
+    Descriptor descriptor = OPERAND(Descriptor, call, DESCRIPTOR);
+    uint32_t offset = OPERAND(uint32_t, call, OFFSET);
+    Access access = {descriptor.base + offset, call->intrinsic->result_bytes, READ, call->site,
+                     call->thread};
+    void *source = checked_global(access);
+    if (offset + access.bytes > (uint32_t)descriptor.size)
+        reject(PAST_BUFFER_DESCRIPTOR, access);
+    set_result(call, source);
+}
+
 // Stores and atomics begin with these operands.
 enum { VALUE, TARGET_DESCRIPTOR, TARGET_OFFSET };
 
