@@ -1,9 +1,13 @@
 """The FlyDSL front end, on the example's kernel."""
 
+import os
+import subprocess
+import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
-from running import CHECKOUT, run_lanecheck
+from running import CHECKOUT, run_lanecheck, with_lanecheck
 
 pytestmark = pytest.mark.skipif(not find_spec("flydsl"), reason="needs the flydsl extra")
 EXAMPLE = CHECKOUT / "examples" / "flydsl_mqa.py"
@@ -40,6 +44,17 @@ def test_a_stray_store_is_caught_with_its_line(tmp_path):
 def test_shared_memory_is_held_against_the_card(tmp_path):
     result = check(tmp_path, "aiter_6450", "stream=stream)", "smem=200_000, stream=stream)").result
     assert (result["reason"], "the card has 163,840" in result["message"]) == ("resources", True)
+
+
+def test_a_static_array_in_shared_memory_has_its_own_bounds():
+    def reverse(offset):
+        script = Path(__file__).with_name("flydsl_shared_memory.py")
+        command = [sys.executable, script, str(offset)]
+        environment = os.environ | {"PYTHONPATH": with_lanecheck()}
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    assert reverse(0).stdout.strip() == str(list(reversed(range(128))))
+    assert "write of 4 bytes at byte 512 of the 512" in reverse(1).stderr
 
 
 def test_a_kernel_that_does_not_build_fails_to_compile(tmp_path):

@@ -49,7 +49,7 @@ class Variables:
                     f" align {storage.alignment}"
                 )
                 continue
-            is_dynamic = variable.value is None
+            is_dynamic = variable.value is None and size == 0  # FlyDSL only declares static ones
             self.shared += [] if is_dynamic else [storage]
             address = SHARED_APERTURE + SHARED_WINDOW * (0 if is_dynamic else len(self.shared))
             self._host_spelling[symbol] = f"inttoptr (i64 {address} to ptr)"
