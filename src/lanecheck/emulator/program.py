@@ -20,7 +20,8 @@ from lanecheck.host_memory import address_space
 from lanecheck.implementations import Language
 from lanecheck.profiles import Profile
 
-_STACK_BYTES = 2 * MAX_FRAME_BYTES
+# The odd pages spread the lanes' stacks over the sets of the host's TLB.
+_STACK_BYTES = 2 * MAX_FRAME_BYTES + 5 * mmap.PAGESIZE
 _WIDEST_NUMBER_BYTES = 8
 _one_launch_at_a_time = threading.Lock()  # launches share the stacks
 

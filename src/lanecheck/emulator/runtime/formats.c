@@ -1,7 +1,7 @@
 // Number formats, and the intrinsics that convert between them.
 #include "runtime.h"
 
-bool fp8_saturates[MAX_THREADS];
+bool fp8_saturates[MAX_WAVES];
 
 static uint32_t bits_of(float value) { return __builtin_bit_cast(uint32_t, value); }
 static float float_of(uint32_t bits) { return __builtin_bit_cast(float, bits); }
@@ -118,7 +118,7 @@ static uint8_t encode_minifloat(Minifloat format, double value) {
         return format.nan_code;
     int code = nearest_code(format, __builtin_fabs(value));
     if (code > format.largest_code) {
-        if (fp8_saturates[current_thread() / launch->wave_size])
+        if (fp8_saturates[running_thread / launch->wave_size])
             code = format.largest_code;
         else if (!format.has_infinity)
             return format.nan_code;

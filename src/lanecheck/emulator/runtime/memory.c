@@ -57,18 +57,18 @@ static void *checked_shared(Access access) {
 // ---- Before each load, store and atomic: these return the host address to use. ----
 
 void *lanecheck_shared(uint64_t address, uint64_t bytes, Direction direction, int site) {
-    return checked_shared((Access){address, bytes, direction, site, current_thread()});
+    return checked_shared((Access){address, bytes, direction, site, running_thread});
 }
 
 void *lanecheck_global(uint64_t address, uint64_t bytes, Direction direction, int site) {
-    return checked_global((Access){address, bytes, direction, site, current_thread()});
+    return checked_global((Access){address, bytes, direction, site, running_thread});
 }
 
 void *lanecheck_flat(uint64_t address, uint64_t bytes, Direction direction, int site) {
     // From a window before the first, so that index -1 of dynamic shared memory counts as shared.
     if ((address + SHARED_WINDOW) >> 32 == SHARED_APERTURE)
         return lanecheck_shared(address, bytes, direction, site);
-    uint64_t own_stack = (uint64_t)launch->stacks + current_thread() * launch->stack_bytes;
+    uint64_t own_stack = (uint64_t)launch->stacks + running_thread * launch->stack_bytes;
     if (own_stack <= address && address < own_stack + launch->stack_bytes)
         return (void *)address;
     return lanecheck_global(address, bytes, direction, site);
@@ -77,7 +77,7 @@ void *lanecheck_flat(uint64_t address, uint64_t bytes, Direction direction, int 
 // AMD cards take any alignment. NVIDIA's stop.
 void lanecheck_require_alignment(uint64_t address, uint64_t bytes, Direction direction, int site) {
     if (address % bytes != 0)
-        reject(MISALIGNED, (Access){address, bytes, direction, site, current_thread()});
+        reject(MISALIGNED, (Access){address, bytes, direction, site, running_thread});
 }
 
 void bad_index(const Call *call) { stop(BAD_INDEX, call->site, call->thread); }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MAX_WAVE_SIZE = 64, MAX_THREADS = 1024, MAX_OPERANDS = 10, MAX_FORMATS = 2 };
+enum { MAX_WAVE_SIZE = 64, MAX_THREADS = 1024, MAX_WAVES = 32, MAX_OPERANDS = 10, MAX_FORMATS = 2 };
 
 // ---- Shared with Python: runtime_types.py declares the same layouts. ----
 
@@ -139,7 +139,7 @@ static inline void zero_result(const Call *call) {
 
 extern Launch *launch;
 extern uint32_t workgroup[3];
-int current_thread(void);
+extern int running_thread;
 void barrier(const Wave *wave);
 
 // Abandons the launch. The caller has filled in whatever else launch->fault should say.
@@ -149,8 +149,8 @@ _Noreturn void stop_for_mask(const Call *call, uint64_t mask, const char *detail
 
 // ---- Who goes next (meetings.c). `waiting` holds every lane that has not ended. ----
 
-void choose_in_lockstep(const Wave *waiting, Wave *chosen);
-void choose_independently(const Wave *waiting, Wave *chosen);
+uint64_t choose_in_lockstep(const Call *calls, uint64_t waiting);
+uint64_t choose_independently(const Call *calls, uint64_t waiting);
 
 // ---- Accesses (memory.c), and races among them (races.c) ----
 
@@ -169,4 +169,4 @@ void forget_races(void);
 
 // ---- Mode register (formats.c) ----
 
-extern bool fp8_saturates[MAX_THREADS]; // by wave
+extern bool fp8_saturates[MAX_WAVES]; // by wave

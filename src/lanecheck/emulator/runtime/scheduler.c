@@ -2,21 +2,22 @@
 // a fiber until it needs the other lanes.
 #include "runtime.h"
 
-typedef enum { RUNNABLE, WAITING, ENDED } LaneState;
-
+// Each field is a set of the wave's lanes. A lane in neither is running, or has ended.
 typedef struct {
-    void *stack_pointer;
-    LaneState state;
-    const Call *call; // while it waits
-} Lane;
+    uint64_t runnable, waiting;
+} WaveState;
 
 enum { CALLEE_SAVED_REGISTERS = 6, CACHE_LINE = 64, UNWRITTEN_SHARED_BYTE = 0xFF };
 
 Launch *launch;
 uint32_t workgroup[3];
+int running_thread;
 
-static Lane lanes[MAX_THREADS];
-static Lane *running; // NULL while the scheduler or a wave handler runs
+static void *stack_pointers[MAX_THREADS];
+static Call calls[MAX_THREADS]; // of the lanes that wait
+static WaveState waves[MAX_WAVES];
+static WaveState *running_wave;
+static int first_thread; // of the running wave
 static void *scheduler_stack_pointer;
 static void *caller_stack_pointer;
 static bool wave_is_at_barrier;
@@ -45,9 +46,17 @@ static void *new_fiber(int stack_index, void (*entry)(void)) {
     return slot - CALLEE_SAVED_REGISTERS;
 }
 
-static void yield_to_scheduler(LaneState state) {
-    running->state = state;
-    switch_stacks(&running->stack_pointer, scheduler_stack_pointer);
+// To the wave's next runnable lane, or to the scheduler after the last. Going straight from lane to
+// lane keeps the host's prediction of returns right, which a detour through the scheduler does not.
+static void hand_over(void **save_to) {
+    if (!running_wave->runnable) {
+        switch_stacks(save_to, scheduler_stack_pointer);
+        return;
+    }
+    int lane = __builtin_ctzll(running_wave->runnable);
+    running_wave->runnable &= ~lane_bit(lane);
+    running_thread = first_thread + lane;
+    switch_stacks(save_to, stack_pointers[running_thread]);
 }
 
 _Noreturn static void return_to_caller(Outcome result) {
@@ -59,24 +68,23 @@ _Noreturn static void return_to_caller(Outcome result) {
 
 // ---- What lanes call ----
 
-int current_thread(void) { return (int)(running - lanes); }
-
 void lanecheck_lane_call(const Intrinsic *intrinsic, void **operands, void *result, int site) {
-    Call call = {intrinsic, operands, result, site, current_thread()};
+    Call call = {intrinsic, operands, result, site, running_thread};
     ((void (*)(const Call *))intrinsic->handler)(&call);
 }
 
 static void wait_for_others(Call call) {
-    running->call = &call;
-    yield_to_scheduler(WAITING);
+    calls[running_thread] = call;
+    running_wave->waiting |= lane_bit(running_thread - first_thread);
+    hand_over(&stack_pointers[running_thread]);
 }
 
 void lanecheck_wave_call(const Intrinsic *intrinsic, void **operands, void *result, int site) {
-    wait_for_others((Call){intrinsic, operands, result, site, current_thread()});
+    wait_for_others((Call){intrinsic, operands, result, site, running_thread});
 }
 
 void lanecheck_mask_call(const Intrinsic *intrinsic, void **operands, void *result, int site) {
-    wait_for_others((Call){intrinsic, operands, result, site, current_thread(), .has_mask = true});
+    wait_for_others((Call){intrinsic, operands, result, site, running_thread, .has_mask = true});
 }
 
 // The lanes only had to arrive.
@@ -110,46 +118,41 @@ void stop_for_mask(const Call *call, uint64_t mask, const char *detail) {
 
 static void lane_main(void) {
     lanecheck_kernel(launch->arguments);
-    yield_to_scheduler(ENDED);
+    hand_over(&stack_pointers[running_thread]);
 }
 
 // ---- Scheduling ----
 
-static void run_runnable_lanes(Lane *wave_lanes) {
-    for (int lane = 0; lane < launch->wave_size; lane++) {
-        if (wave_lanes[lane].state == RUNNABLE) {
-            running = &wave_lanes[lane];
-            switch_stacks(&scheduler_stack_pointer, running->stack_pointer);
-        }
-    }
-    running = 0;
+static void gather(uint64_t lanes, Wave *wave) {
+    const Call *of_wave = &calls[first_thread];
+    int size = wave->size = launch->wave_size;
+    wave->first_active = &of_wave[__builtin_ctzll(lanes)];
+    for (int lane = 0; lane < size; lane++)
+        wave->lanes[lane] = has_lane(lanes, lane) ? &of_wave[lane] : 0;
 }
 
-static void gather_waiting(const Lane *wave_lanes, Wave *waiting) {
-    waiting->size = launch->wave_size;
-    waiting->first_active = 0;
-    for (int lane = 0; lane < waiting->size; lane++) {
-        waiting->lanes[lane] = wave_lanes[lane].state == WAITING ? wave_lanes[lane].call : 0;
-        if (!waiting->first_active)
-            waiting->first_active = waiting->lanes[lane];
-    }
+static uint64_t choose_who_goes_on(uint64_t waiting) {
+    if (launch->lanes_are_independent)
+        return choose_independently(&calls[first_thread], waiting);
+    return choose_in_lockstep(&calls[first_thread], waiting);
 }
 
 // Runs a wave up to its next barrier, and returns false if it ended instead.
-static bool run_wave(Lane *wave_lanes) {
+static bool run_wave(int index) {
+    running_wave = &waves[index];
+    first_thread = index * launch->wave_size;
     wave_is_at_barrier = false;
     while (!wave_is_at_barrier) {
-        run_runnable_lanes(wave_lanes);
-        Wave waiting, wave;
-        gather_waiting(wave_lanes, &waiting);
-        if (!waiting.first_active)
+        if (running_wave->runnable)
+            hand_over(&scheduler_stack_pointer);
+        if (!running_wave->waiting)
             return false;
-        if (launch->lanes_are_independent)
-            choose_independently(&waiting, &wave);
-        else
-            choose_in_lockstep(&waiting, &wave);
+        uint64_t chosen = choose_who_goes_on(running_wave->waiting);
+        Wave wave;
+        gather(chosen, &wave);
         ((void (*)(const Wave *))wave.first_active->intrinsic->handler)(&wave);
-        FOR_ACTIVE_LANES(&wave, lane) wave_lanes[lane].state = RUNNABLE;
+        running_wave->waiting &= ~chosen;
+        running_wave->runnable = chosen;
     }
     return true;
 }
@@ -165,16 +168,19 @@ static void run_workgroup(void) {
     }
     __builtin_memset(fp8_saturates, 0, launch->waves);
     int threads = launch->block[0] * launch->block[1] * launch->block[2];
-    for (int thread = 0; thread < launch->waves * launch->wave_size; thread++) {
-        lanes[thread].stack_pointer = new_fiber(thread, lane_main);
-        lanes[thread].state = thread < threads ? RUNNABLE : ENDED; // the last wave may be partial
+    for (int thread = 0; thread < threads; thread++)
+        stack_pointers[thread] = new_fiber(thread, lane_main);
+    for (int wave = 0; wave < launch->waves; wave++) {
+        int left = threads - wave * launch->wave_size; // the last wave may be partial
+        int lanes = left < launch->wave_size ? left : launch->wave_size;
+        waves[wave] = (WaveState){.runnable = UINT64_MAX >> (MAX_WAVE_SIZE - lanes)};
     }
 
     bool any_at_barrier;
     do {
         any_at_barrier = false;
         for (int turn = 0; turn < launch->waves; turn++)
-            any_at_barrier |= run_wave(&lanes[in_turn(turn, launch->waves) * launch->wave_size]);
+            any_at_barrier |= run_wave(in_turn(turn, launch->waves));
         begin_interval();
     } while (any_at_barrier);
 }
