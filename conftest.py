@@ -1,4 +1,4 @@
-from lanecheck.processes import start_fork_server
+from lanecheck.processes import import_torch_here_and_in_the_fork_server
 
-start_fork_server()
+import_torch_here_and_in_the_fork_server()
 pytest_plugins = ["lanecheck.plugin"]

@@ -1,5 +1,6 @@
 """The turbo KV cache: rotation, blocks of 128 codes, and attention over what is stored."""
 
+import functools
 import math
 
 import torch
@@ -33,6 +34,7 @@ PLANES = {"turbo2": (2,), "turbo3": (2, 1), "turbo4": (4,)}
 BLOCK_BYTES = {"turbo2": 34, "turbo3": 50, "turbo4": 66}
 
 
+@functools.cache
 def rotation_matrix(size: int = GROUP) -> Tensor:
     """R, in fp64."""
     hadamard = [[(-1.0) ** (i & j).bit_count() for j in range(size)] for i in range(size)]

@@ -84,7 +84,8 @@ class ConvCase(Case):
     @property
     def working_rows(self) -> list[int]:
         """Those that are live and have tokens."""
-        return [row for row, n in enumerate(self.lengths) if n > 0 and not self.is_padded[row]]
+        is_padded = self.is_padded
+        return [row for row, n in enumerate(self.lengths) if n > 0 and not is_padded[row]]
 
 
 _CaseT = TypeVar("_CaseT", bound=ConvCase)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import lanecheck
 from lanecheck.errors import InputError
-from lanecheck.processes import start_fork_server
+from lanecheck.processes import import_torch_here_and_in_the_fork_server
 
 _USAGE_ERROR = 4  # as pytest's
 
@@ -32,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         commands.add_parser(name, help=purpose)
     function, _ = _COMMANDS[parser.parse_args(argv[:1]).command]
     if not function.startswith("report."):
-        start_fork_server()
+        import_torch_here_and_in_the_fork_server()
     try:
         return pkgutil.resolve_name(f"lanecheck.{function}")(argv[1:])
     except InputError as error:

@@ -1,5 +1,6 @@
 """What a suite tells the harness about an op."""
 
+import functools
 import importlib
 import math
 import pkgutil
@@ -119,9 +120,13 @@ added_ops: dict[str, Op[Any]] = {}  # users' own: see own_ops.py
 
 
 def op_names() -> list[str]:
+    return sorted([*_bundled_op_names(), *added_ops])
+
+
+@functools.cache
+def _bundled_op_names() -> list[str]:
     suites = importlib.import_module("lanecheck.suites")
-    bundled = [module.name for module in pkgutil.iter_modules(suites.__path__) if module.ispkg]
-    return sorted([*bundled, *added_ops])
+    return [module.name for module in pkgutil.iter_modules(suites.__path__) if module.ispkg]
 
 
 def find_op(name: str) -> Op[Any]:

@@ -15,6 +15,7 @@ from lanecheck.errors import InputError
 from lanecheck.known_failures import UPSTREAM, Expectations, read_known_failures
 from lanecheck.options import add_shared_options, parse_sources
 from lanecheck.own_ops import add_ops, adopted
+from lanecheck.progress import Progress
 from lanecheck.questions import questions
 from lanecheck.recorder import Recorder, attach
 from lanecheck.results import Key, Result
@@ -23,9 +24,11 @@ from lanecheck.search.drawing import DEPTHS
 from lanecheck.shards import Shard
 from lanecheck.targets import Evidence, choose_targets
 from lanecheck.verdict import Status
+from lanecheck.worker import crew
 
 _RESULT = pytest.StashKey[Result]()
 _TEST_OF_ADDED_OPS = Path(__file__).with_name("test_added_ops.py")
+_MAX_JOBS = 64
 _OPTIONS_WITH_PATHS = ("--results", "--impl", "--op", "--hw", "--expect", "--junitxml")
 
 
@@ -44,6 +47,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--shard", metavar="I/N", help="run one of N parts, counted from 1")
     add("--resume", action="store_true", help="leave out what has passed in the results folder")
     add("--no-shrink", action="store_true", help="report a failing case as it is")
+    add(
+        "--jobs",
+        type=int,
+        metavar="N",
+        help="processes for one test's cases, without a card (default: the free cores, up to 4)",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -101,6 +110,7 @@ class _Run:
         self._passed_before = self._find_passed_before()
         self._workers_by_host: Counter[str] = Counter()
         self._gpu_variables = self._choose_gpu()
+        self._progress = Progress()
         triton = self._machine.versions["triton"]
         self._runner = Runner(
             Settings(
@@ -112,6 +122,8 @@ class _Run:
                 shrinks=not option("no_shrink"),
                 expectations=Expectations(self._known_failures, self._versions, triton),
                 worker_variables=self._gpu_variables,
+                jobs=self._choose_jobs(),
+                on_progress=self._progress.show,
             )
         )
 
@@ -125,6 +137,12 @@ class _Run:
         if self._shard or self._config.getoption("resume"):
             raise InputError("the parts of a nightly run must draw the same cases: give --seed")
         return secrets.randbelow(2**31)
+
+    def _choose_jobs(self) -> int:
+        jobs = self._config.getoption("jobs")
+        if jobs is not None and not 1 <= jobs <= _MAX_JOBS:
+            raise InputError(f"--jobs takes 1 to {_MAX_JOBS}, not {jobs}")
+        return jobs or crew.default_size()
 
     def _find_passed_before(self) -> set[Key]:
         if self._from_controller:
@@ -209,7 +227,8 @@ class _Run:
 
         def run() -> None:
             __tracebackhide__ = True
-            result = request.node.stash[_RESULT] = self._runner.answer(request.param)
+            with self._progress.of_one_test():
+                result = request.node.stash[_RESULT] = self._runner.answer(request.param)
             for name in ("op", "impl", "profile", "evidence", "check", "status", "cases"):
                 request.node.user_properties.append((name, getattr(result, name)))  # for JUnit
             if result.status == Status.UNSUPPORTED:

@@ -1,5 +1,7 @@
 """Where lanecheck's own processes come from."""
 
+import gc
+import importlib
 import multiprocessing
 import multiprocessing.forkserver
 import os
@@ -24,10 +26,16 @@ def fork_server() -> ForkServerContext:
     return context
 
 
-def start_fork_server() -> None:
-    """Returns at once. Called before this process imports torch, the two imports overlap."""
+def import_torch_here_and_in_the_fork_server() -> None:
+    """Side by side, and without the collections that would take a third of the time."""
     fork_server()
     multiprocessing.forkserver.ensure_running()
+    gc.disable()
+    try:
+        importlib.import_module("torch")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def adopt_environment(environment: dict[str, str]) -> None:

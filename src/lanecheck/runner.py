@@ -1,5 +1,6 @@
 """Answers one question: runs its cases in a worker, shrinks a failure, and makes the result."""
 
+import contextlib
 import functools
 import hashlib
 import time
@@ -21,8 +22,10 @@ from lanecheck.replay import replay_line
 from lanecheck.results import LaneFault, Result, Tally
 from lanecheck.search.drawing import Depth, draw_cases
 from lanecheck.search.shrinking import Shrunk, shrink
+from lanecheck.search.variants import variant_of
 from lanecheck.targets import Evidence, Target
 from lanecheck.verdict import Status, Task, Verdict
+from lanecheck.worker.crew import Crew, Job
 from lanecheck.worker.handle import Worker
 
 
@@ -36,51 +39,56 @@ class Settings:
     shrinks: bool = True
     expectations: Expectations | None = None
     worker_variables: Mapping[str, str] = field(default_factory=dict)  # which choose its GPU
+    jobs: int = 1  # workers that share a test's cases, where there is no card
+    on_progress: Callable[[str], None] = lambda text: None
 
 
 class Runner:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._workers: dict[tuple[Target, Source], Worker] = {}
+        self._crews: dict[tuple[Target, Source], Crew] = {}
 
     def close(self) -> None:
-        for worker in self._workers.values():
-            worker.close()
+        for crew in self._crews.values():
+            crew.close()
 
     def target_for(self, op: Op[Any], source: Source, target: Target) -> Target:
         """With the strongest evidence that there is for this implementation's language."""
         if target.for_language(Language.CPP) == target:
             return target
-        traits = self._worker(source, target).greeting().traits.get(op.name, Traits())
+        traits = self._crew(source, target).greeting().traits.get(op.name, Traits())
         return target.for_language(traits.language)
 
     def answer(self, question: Question, only_case: Case | None = None) -> Result:
         started = time.monotonic()
-        test = _Test(question, functools.partial(self._worker, question.source), self.settings)
+        test = _Test(question, functools.partial(self._crew, question.source), self.settings)
         try:
             verdict = test.obstacle() or test.run(only_case)
         except InputError as error:  # in what the implementation declares
             verdict = Verdict(Status.ERROR, message=f"{question.source.location}: {error}")
         return test.result(verdict, time.monotonic() - started)
 
-    def _worker(self, source: Source, target: Target) -> Worker:
-        if (target, source) not in self._workers:
+    def _crew(self, source: Source, target: Target) -> Crew:
+        if (target, source) not in self._crews:
             timeout, variables = self.settings.case_timeout, self.settings.worker_variables
-            self._workers[target, source] = Worker(target, source, timeout, variables)
-        return self._workers[target, source]
+            size = 1 if target.evidence is Evidence.HARDWARE else self.settings.jobs
+            workers = [Worker(target, source, timeout, variables) for _ in range(size)]
+            self._crews[target, source] = Crew(workers)
+        return self._crews[target, source]
 
 
 class _Test:
     def __init__(
-        self, question: Question, worker_for: Callable[[Target], Worker], settings: Settings
+        self, question: Question, crew_for: Callable[[Target], Crew], settings: Settings
     ) -> None:
         self._question = question
-        self._worker_for = worker_for
-        self._worker = worker_for(question.target)
+        self._crew_for = crew_for
+        self._crew = crew_for(question.target)
         self._settings = settings
         self._verdicts: dict[Case, Verdict] = {}
         self._notes: list[str] = []
         self._may_sample = False
+        self._shrinking_runs = 0
         self._situations: dict[str, int] = {}
         self._culprit: Shrunk | None = None
         self._expected = settings.expectations.for_test(question) if settings.expectations else []
@@ -93,7 +101,7 @@ class _Test:
         if target.evidence.is_weaker_than(required):
             message = f"--require {required} is not met: {target.why_not_stronger}"
             return Verdict(Status.ERROR, message=message)
-        greeting = self._worker.greeting()
+        greeting = self._crew.greeting()
         if greeting.error is not None:
             return greeting.error
         for op in greeting.may_be_misspelt:
@@ -126,9 +134,11 @@ class _Test:
 
     def run(self, only_case: Case | None) -> Verdict:
         question, settings = self._question, self._settings
-        traits = self._worker.greeting().traits[question.op.name]
+        traits = self._crew.greeting().traits[question.op.name]
         op = narrowed(question.op, traits)
         if only_case is None:
+            if question.subject is None:
+                self._crew.warm_up()
             cases = question.cases(traits, settings.depth, settings.seed)
             self._may_sample = settings.depth.samples_configs
             if question.is_sampled:
@@ -137,20 +147,37 @@ class _Test:
         else:
             cases = {only_case: None}
 
-        for case, stream in cases.items():
-            verdict = self._verdicts[case] = self._run_case(case)
-            self._notes += verdict.notes
-            if verdict.status is Status.FAIL and settings.shrinks:
-                self._culprit = shrink(op, case, verdict, stream, self._run_case)
+        if first := self._run_until_one_is_bad(list(cases)):
+            self._culprit = first
+            if first.verdict.status is Status.FAIL and settings.shrinks:
+                stream = cases[first.case]
+                self._culprit = shrink(op, first.case, first.verdict, stream, self._run_to_shrink)
                 if traits.language is Language.CPP:
                     return self._with_diagnosis(self._culprit)
-            elif verdict.status in (Status.FAIL, Status.ERROR):
-                self._culprit = Shrunk(case, verdict)
-            if self._culprit is not None:
-                return self._culprit.verdict
+            return self._culprit.verdict
 
         has_all_cases = only_case is None and question.subject is None and not question.is_sampled
         return (self._count_situations(traits) if has_all_cases else None) or self._conclusion()
+
+    def _run_until_one_is_bad(self, cases: list[Case]) -> Shrunk | None:
+        op = self._question.op
+        jobs = [Job(self._task(case), (op.name, variant_of(op, case))) for case in cases]
+        with contextlib.closing(self._crew.run_all(jobs)) as answers:
+            for case, answer in zip(cases, answers, strict=True):
+                verdict = self._verdicts[case] = self._as_expected(case, answer)
+                self._notes += verdict.notes
+                if verdict.status in (Status.FAIL, Status.ERROR):
+                    return Shrunk(case, verdict)
+                self._show(f"{len(self._verdicts)} of {len(cases)} cases")
+        return None
+
+    def _run_to_shrink(self, case: Case) -> Verdict:
+        self._shrinking_runs += 1
+        self._show(f"shrinking a failure, run {self._shrinking_runs}")
+        return self._as_expected(case, self._crew.run(self._task(case)))
+
+    def _show(self, text: str) -> None:
+        self._settings.on_progress(f"{self._question.id}: {text}")
 
     def _task(self, case: Case) -> Task:
         question = self._question
@@ -160,7 +187,7 @@ class _Test:
 
     def _with_diagnosis(self, culprit: Shrunk) -> Verdict:
         def run(target: Target, task: Task) -> Verdict:
-            return self._worker_for(target).run(task)
+            return self._crew_for(target).run(task)
 
         found = investigate(self._question.target, self._task(culprit.case), culprit.verdict, run)
         for hint in found.culprits:
@@ -174,8 +201,8 @@ class _Test:
             return Verdict(Status.ERROR, message=message)
         return verdict
 
-    def _run_case(self, case: Case) -> Verdict:
-        verdict = self._as_required(self._worker.run(self._task(case)))
+    def _as_expected(self, case: Case, answer: Verdict) -> Verdict:
+        verdict = self._as_required(answer)
         for entry in self._expected if verdict.status is Status.FAIL else ():
             if entry.covers(verdict.replayed or case) and entry.explains(verdict):
                 self._known[case] = entry, verdict

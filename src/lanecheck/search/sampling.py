@@ -9,6 +9,7 @@ from torch import Tensor
 from lanecheck.cases import Case
 from lanecheck.implementations import Traits
 from lanecheck.op import Op
+from lanecheck.search.variants import variant_of
 
 # An argument, and one of its axes that can be stretched, or None for the argument as such.
 _Feature = tuple[str, int | None]
@@ -19,7 +20,7 @@ def richest_of_each_variant(
 ) -> list[Case]:
     by_variant = defaultdict(list)
     for case in _richest_first(op, traits, cases):
-        by_variant[_variant_of(op, case)].append(case)
+        by_variant[variant_of(op, case)].append(case)
     return [case for alike in by_variant.values() for case in alike[:count]]
 
 
@@ -34,22 +35,18 @@ def covering_every_tensor(
 
     def worth(case: Case) -> tuple[bool, int]:
         gain = sum(wanted[feature] > 0 for feature in features[case])
-        return gain > 0 and _variant_of(op, case) in compiled, gain
+        return gain > 0 and variant_of(op, case) in compiled, gain
 
     while features and worth(best := max(features, key=worth))[1] > 0:
         wanted.subtract(features.pop(best))
         chosen.append(best)
-        compiled.add(_variant_of(op, best))
+        compiled.add(variant_of(op, best))
     return chosen
 
 
 def _richest_first(op: Op[Any], traits: Traits, cases: Iterable[Case]) -> list[Case]:
     situations = op.situations(traits).values()
     return sorted(cases, key=lambda case: -sum(holds(case) for holds in situations))
-
-
-def _variant_of(op: Op[Any], case: Case) -> tuple[Any, ...]:
-    return tuple(getattr(case, axis) for axis in op.axes)
 
 
 def _features(op: Op[Any], case: Case) -> set[_Feature]:

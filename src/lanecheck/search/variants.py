@@ -4,11 +4,16 @@ import itertools
 import random
 from typing import Any
 
+from lanecheck.cases import Case
 from lanecheck.op import Op, Variant
 
 _CANDIDATES_PER_CHOICE = 200
 
 _Pair = tuple[tuple[str, Any], tuple[str, Any]]
+
+
+def variant_of(op: Op[Any], case: Case) -> tuple[Any, ...]:
+    return tuple(getattr(case, axis) for axis in op.axes)
 
 
 def listed_variants(op: Op[Any]) -> list[Variant]:

@@ -28,7 +28,7 @@ _SIXTEEN_BITS = 2**16
 
 def views(trial: Trial) -> float:
     """Each tensor may be any view that the contract allows."""
-    shares = [trial.judge(trial.call(trial.arguments))]
+    shares = [trial.judge(trial.call_plainly())]
     for description, lay_out in _VIEWS.items():
         changed = {
             name: lay_out(tensor, _layout_of(trial, name), number)
@@ -66,7 +66,7 @@ def _with_views(trial: Trial, changed: Arguments, description: str) -> float:
 
 def offsets(trial: Trial) -> float:
     """One axis at a time reaches offsets that do not fit 32 bits."""
-    shares = [trial.judge(trial.call(trial.arguments))]  # any tuning happens here
+    shares = [trial.judge(trial.call_plainly())]  # any tuning happens here
     try:
         memory = CardMemory() if trial.bench.is_hardware else HostMemory()
     except NoVirtualMemory as lack:

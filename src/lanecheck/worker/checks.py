@@ -16,29 +16,29 @@ from lanecheck.worker.trial import Trial
 
 def build(trial: Trial) -> float:
     """Every launch compiles for the card and fits it."""
-    trial.call(trial.arguments)
+    trial.call_plainly()
     return 0.0
 
 
 def values(trial: Trial) -> float:
     """Every output is written and is within its bound, with NaN in all that is not to be read."""
-    return judge_values(trial.expectations, trial.call(trial.arguments))
+    return judge_values(trial.expectations, trial.call_plainly())
 
 
 def memory(trial: Trial) -> float:
     """Inputs, unnamed slots and guard bands keep their bits."""
-    judge_memory(trial.expectations, trial.call(trial.arguments))
+    judge_memory(trial.expectations, trial.call_plainly())
     return 0.0
 
 
 def values_and_memory(trial: Trial) -> float:
-    return trial.judge(trial.call(trial.arguments))
+    return trial.judge(trial.call_plainly())
 
 
 def split(trial: Trial) -> float:
     """The same work in other calls gives the same result."""
     assert trial.op.split is not None
-    whole = trial.call(trial.arguments)
+    whole = trial.call_plainly()
     judge_values(trial.expectations, whole)  # a wrong run is no yardstick
     pieces = trial.op.split(trial.task.case, trial.arguments, lambda part: trial.call(part).outputs)
     trial.circumstance = "the split run differs from the whole run"

@@ -4,7 +4,9 @@ import contextlib
 import os
 import signal
 import tempfile
+import time
 from collections.abc import Mapping
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -35,19 +37,40 @@ class Worker:
         self._timeout = timeout
         self._greeting: Greeting | None = None
         self._running: _Running | None = None
+        self.deadline = 0.0  # of the task that has begun, on the monotonic clock
+
+    @property
+    def connection(self) -> Connection | None:
+        return None if self._running is None else self._running.connection
+
+    def start(self) -> None:
+        """Returns at once, while the process loads the implementation."""
+        if self._running is None:
+            self._running = _Running(self.target, self.source, {**os.environ, **self._variables})
+            self._greeting = None
 
     def greeting(self) -> Greeting:
         if self._greeting is None:
-            self._greeting = self._start()
+            self._greeting = self._await_greeting()
         return self._greeting
 
     def run(self, task: Task) -> Verdict:
-        if self._running is None:
-            self._greeting = self._start()
+        self.begin(task)
+        return self.finish()
+
+    def begin(self, task: Task) -> None:
+        self.start()
+        if self.greeting().error is None:
+            assert self._running is not None
+            self._running.send(task)
+            self.deadline = time.monotonic() + self._timeout
+
+    def finish(self) -> Verdict:
+        """Waits for the verdict on the task that has begun."""
         if error := self.greeting().error:
             return error
         assert self._running is not None
-        reply = self._running.ask(task, self._timeout)
+        reply = self._running.receive(self.deadline - time.monotonic(), self._timeout)
         if isinstance(reply, Verdict) or reply.is_last:
             self.close()
         return reply if isinstance(reply, Verdict) else reply.verdict
@@ -57,9 +80,11 @@ class Worker:
             self._running.end()
             self._running = None
 
-    def _start(self) -> Greeting:
-        self._running = _Running(self.target, self.source, {**os.environ, **self._variables})
-        greeting = self._running.ask(None, max(self._timeout, DEFAULT_CASE_TIMEOUT))
+    def _await_greeting(self) -> Greeting:
+        self.start()
+        assert self._running is not None
+        limit = max(self._timeout, DEFAULT_CASE_TIMEOUT)
+        greeting = self._running.receive(limit, limit)
         if isinstance(greeting, Verdict):
             message = f"cannot load {self.source.location}: {greeting.message}"
             greeting = Greeting(error=Verdict(Status.ERROR, message=message, log=greeting.log))
@@ -74,20 +99,22 @@ class _Running:
         os.close(descriptor)
         self._log = Path(name)
         context = fork_server()
-        self._connection, theirs = context.Pipe()
+        self.connection, theirs = context.Pipe()
         arguments = (theirs, target, source, self._log, environment)
         self._process = context.Process(target=serve, args=arguments)
         self._process.start()
         theirs.close()
 
-    def ask(self, task: Task | None, timeout: float) -> Any:
+    def send(self, task: Task) -> None:
+        with contextlib.suppress(ConnectionError):  # `receive` tells of its death
+            self.connection.send(file_of(task.op))  # which the case's class may be in
+            self.connection.send(task)
+
+    def receive(self, seconds_left: float, timeout: float) -> Any:
         """The worker's next message, or a Verdict on why there is none."""
         try:
-            if task is not None:
-                self._connection.send(file_of(task.op))  # which the case's class may be in
-                self._connection.send(task)
-            if self._connection.poll(timeout):
-                return self._connection.recv()
+            if self.connection.poll(max(0.0, seconds_left)):
+                return self.connection.recv()
         except (EOFError, ConnectionError):
             self._process.join()
             return blame_death(self._process.exitcode or 0, self._output())
@@ -100,7 +127,7 @@ class _Running:
             os.killpg(self._process.pid, signal.SIGKILL)  # with any compiler that it has started
         self._process.kill()
         self._process.join()
-        self._connection.close()
+        self.connection.close()
         self._log.unlink(missing_ok=True)
 
     def _output(self) -> str:

@@ -15,7 +15,7 @@ def neighbours(trial: Trial) -> float:
     """Every other request, padded or not, gets poison for its inputs. The rest must not notice."""
     assert trial.op.owners is not None
     owners = trial.op.owners(trial.task.case, trial.arguments)
-    plain = trial.call(trial.arguments)
+    plain = trial.call_plainly()
     shares = [trial.judge(plain)]
     for parity, kind in enumerate(("even", "odd")):
         is_spoilt = {name: (owner >= 0) & (owner % 2 == parity) for name, owner in owners.items()}

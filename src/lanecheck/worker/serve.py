@@ -25,6 +25,7 @@ from lanecheck.verdict import Failure, Status, Task, Verdict
 from lanecheck.worker.bench import Bench, ImplementationRaised
 from lanecheck.worker.blame import blame_exception, summary
 from lanecheck.worker.checks import CHECKS
+from lanecheck.worker.shelf import Shelf
 from lanecheck.worker.trial import Trial
 
 # References are many small ops, and other workers want the cores too.
@@ -64,13 +65,14 @@ def serve(
     by_name = tuple(op for op, found in implementations.items() if found.may_be_misspelt)
     connection.send(Greeting(traits, may_be_misspelt=by_name))
 
+    shelf = None if bench.is_hardware else Shelf()
     while not bench.may_be_broken:
         if op_file := connection.recv():
             add_ops(op_file)
         task: Task = connection.recv()
         os.truncate(log, 0)
         bench.reset(task.confined, traits[task.op].language)
-        verdict = _judge(task, implementations, bench, log)
+        verdict = _judge(task, implementations, bench, shelf, log)
         verdict = replace(verdict, launches=bench.launches, hints=tuple(bench.hints))
         connection.send(Reply(verdict, bench.may_be_broken))
 
@@ -99,12 +101,16 @@ def _end_with_parent() -> None:
 
 
 def _judge(
-    task: Task, implementations: dict[str, Implementation], bench: Bench, log: Path
+    task: Task,
+    implementations: dict[str, Implementation],
+    bench: Bench,
+    shelf: Shelf | None,
+    log: Path,
 ) -> Verdict:
     implementation = implementations[task.op]
     if need := undeclared_need(task.case, implementation.traits):
         return Verdict(Status.UNSUPPORTED, message=f"the implementation does not declare {need}")
-    trial = Trial(task, find_op(task.op), implementation.function, bench, implementations)
+    trial = Trial(task, find_op(task.op), implementation.function, bench, implementations, shelf)
     try:
         share = CHECKS[task.check](trial)
     except Failure as failure:

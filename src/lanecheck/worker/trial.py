@@ -14,6 +14,7 @@ from lanecheck.verdict import Task
 from lanecheck.worker.bench import Bench, ImplementationRaised, Observation
 from lanecheck.worker.guarded import Placed
 from lanecheck.worker.judge import as_declared, compare, judge_memory, judge_values
+from lanecheck.worker.shelf import Groundwork, Shelf
 
 
 @dataclass
@@ -23,25 +24,28 @@ class Trial:
     function: Callable[..., Any]
     bench: Bench
     implementations: Mapping[str, Implementation] = field(default_factory=dict)  # by op
+    shelf: Shelf | None = None
     circumstance: str = ""  # what is being tried, to head the message of a failure
     notes: list[str] = field(default_factory=list)
     replayed: Case | None = None  # in a graph of the task's case
 
     @cached_property
+    def _groundwork(self) -> Groundwork:
+        if self.shelf is None:
+            return Groundwork(self.op, self.task.case, self.bench.target.profile)
+        return self.shelf.groundwork_for(self.task, self.op, self.bench.target.profile)
+
+    @property
     def arguments(self) -> Arguments:
-        return self.op.arguments(self.task.case)
+        return self._groundwork.arguments
 
     @cached_property
     def tensors(self) -> dict[str, Tensor]:
         return {name: value for name, value in self.arguments.items() if isinstance(value, Tensor)}
 
     @cached_property
-    def _contract(self) -> Sequence[Expected]:
-        return self.op.expect(self.task.case, self.arguments, self.bench.target.profile)
-
-    @cached_property
     def expectations(self) -> Sequence[Expected]:
-        return [as_declared(each, self.traits.padded_outputs) for each in self._contract]
+        return [as_declared(each, self.traits.padded_outputs) for each in self._groundwork.contract]
 
     @property
     def traits(self) -> Traits:
@@ -68,6 +72,15 @@ class Trial:
             raise ImplementationRaised(seen.error)
         return seen
 
+    def call_plainly(self) -> Observation:
+        """A check's first call, on the case as it is. An earlier check may have made it."""
+        if self._groundwork.plain_call is None:
+            self._groundwork.plain_call = self.call(self.arguments), self.bench.hints
+            return self._groundwork.plain_call[0]
+        seen, self.bench.hints = self._groundwork.plain_call
+        self.bench.launches += seen.launches
+        return seen
+
     def judge(self, seen: Observation) -> float:
         judge_memory(self.expectations, seen)
         return judge_values(self.expectations, seen)
@@ -81,7 +94,7 @@ class Trial:
     ) -> float:
         """Two runs agree in the outputs that the second has."""
         shares = []
-        for expected in self._contract:
+        for expected in self._groundwork.contract:
             if expected.name not in second:
                 continue
             # Each run may be a whole bound away from the truth.
