@@ -9,6 +9,8 @@ TORCH ?=
 ENV := .lanecheck-env
 MAKE_ENV := $(PYTHON) tools/make_environment.py $(ENV) --torch '$(TORCH)'
 PYTEST := $(ENV)/bin/python -m pytest --numprocesses auto --maxprocesses 8
+# Some tests take minutes, so an idle worker takes over another's queue.
+UNEVEN := --dist worksteal
 
 .PHONY: conformance test test-upstream lint env dev-env clean
 
@@ -16,11 +18,11 @@ conformance: env
 	$(PYTEST) suites $(ARGS)
 
 test: dev-env
-	$(PYTEST) tests $(ARGS)
+	$(PYTEST) $(UNEVEN) tests $(ARGS)
 
 # Downloads vLLM's wheels and flash-linear-attention once. Set AITER_CHECKOUT to add AITER.
 test-upstream: dev-env
-	$(PYTEST) tests/upstream $(ARGS)
+	$(PYTEST) $(UNEVEN) tests/upstream $(ARGS)
 
 lint: dev-env
 	$(ENV)/bin/python -m ruff check .
