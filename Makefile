@@ -9,6 +9,10 @@ TORCH ?=
 ENV := .lanecheck-env
 MAKE_ENV := $(PYTHON) tools/make_environment.py $(ENV) --torch '$(TORCH)'
 PYTEST := $(ENV)/bin/python -m pytest --numprocesses auto --maxprocesses 8
+# Many containers forbid bytecode, which costs seconds in every process. Ours stays in $(ENV).
+ifdef PYTHONDONTWRITEBYTECODE
+PYTEST := PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX="$(CURDIR)/$(ENV)/bytecode" $(PYTEST)
+endif
 # Some tests take minutes, so an idle worker takes over another's queue.
 UNEVEN := --dist worksteal
 
