@@ -14,7 +14,8 @@ from lanecheck.emulator.fault_messages import describe_fault
 from lanecheck.emulator.float_literals import FLOAT_DTYPES
 from lanecheck.emulator.hints import Hint, Place, hints_from, merged
 from lanecheck.emulator.launch import IN_ORDER, Argument, Launch, Schedule
-from lanecheck.emulator.retarget import MAX_FRAME_BYTES, retarget
+from lanecheck.emulator.retarget import MAX_FRAME_BYTES
+from lanecheck.emulator.retarget_cache import retarget_once
 from lanecheck.emulator.runtime_types import LaunchRecord, Outcome, Region, Traffic, Visits
 from lanecheck.host_memory import address_space
 from lanecheck.implementations import Language
@@ -28,7 +29,7 @@ _one_launch_at_a_time = threading.Lock()  # launches share the stacks
 
 class Program:
     def __init__(self, gpu_ir: str) -> None:
-        self._kernel = kernel = retarget(gpu_ir)
+        self._kernel = kernel = retarget_once(gpu_ir)
         ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)  # the library finds expf and its kin here
         self._library = ctypes.CDLL(str(toolchain.build_library(kernel.ir)))
         regions = [-1 if site.origin is None else site.origin for site in kernel.sites]

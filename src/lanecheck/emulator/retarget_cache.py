@@ -1,0 +1,23 @@
+"""Keeps retargeted kernels on disk: a large one takes longer to retarget than to launch."""
+
+import functools
+import hashlib
+import pickle
+from pathlib import Path
+
+from lanecheck.emulator import toolchain
+from lanecheck.emulator.retarget import HostKernel, retarget
+
+
+def retarget_once(gpu_ir: str) -> HostKernel:
+    def write(path: Path) -> None:
+        path.write_bytes(pickle.dumps(retarget(gpu_ir)))
+
+    # The cache also holds libraries that we run, so a pickle asks for no more trust.
+    return pickle.loads(toolchain.cached(_emulator_id() + gpu_ir, ".pickle", write).read_bytes())
+
+
+@functools.cache
+def _emulator_id() -> str:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
