@@ -5,6 +5,7 @@ that either of them rejects are left out of both. The interpreter's outputs are 
 """
 
 import argparse
+import importlib
 import json
 import os
 import statistics
@@ -46,6 +47,8 @@ def measure(hw: str) -> Times:
     torch.set_num_threads(1)
     implementations = Source.parse(BUNDLED).load().values()
     in_triton = [each for each in implementations if each.traits.language is Language.TRITON]
+    # Triton imports this at its first launch, and it fails if the variable has changed by then.
+    importlib.import_module("triton.experimental.gluon.language")
     # The kernels stay as they were defined. Their wrappers still ask which card they are on.
     del os.environ["TRITON_INTERPRET"]
     with emulate(hw):
