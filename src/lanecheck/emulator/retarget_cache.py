@@ -1,7 +1,6 @@
 """Keeps retargeted kernels on disk: a large one takes longer to retarget than to launch."""
 
 import functools
-import hashlib
 import pickle
 from pathlib import Path
 
@@ -19,5 +18,4 @@ def retarget_once(gpu_ir: str) -> HostKernel:
 
 @functools.cache
 def _emulator_id() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    return toolchain.digest_of(sorted(Path(__file__).parent.glob("*.py")))

@@ -8,7 +8,7 @@ import os
 import platform
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from lanecheck.emulator.errors import EmulatorError, Unsupported
@@ -81,8 +81,11 @@ def cached(key: str, suffix: str, build: Callable[[Path], None]) -> Path:
 @functools.cache
 def _toolchain_id() -> str:
     sources = [Path(__file__), *sorted(_RUNTIME_FOLDER.glob("*.[ch]"))]
-    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
-    return importlib.metadata.version("ziglang") + digest.hexdigest()
+    return importlib.metadata.version("ziglang") + digest_of(sources)
+
+
+def digest_of(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def zig_path() -> Path:
