@@ -1,5 +1,6 @@
 """Checks share a case's first call, and workers share a test's cases. No verdict may notice."""
 
+import itertools
 import os
 import pty
 import subprocess
@@ -11,8 +12,8 @@ from running import CHECKOUT, NO_GPU, run_pytest
 
 from lanecheck.op import find_op
 from lanecheck.profiles import load_profile
-from lanecheck.verdict import Task
-from lanecheck.worker import crew, shelf
+from lanecheck.verdict import Status, Task, Verdict
+from lanecheck.worker import crew, idle_cores, shelf
 
 WRAPPER = """
 import os
@@ -154,3 +155,57 @@ def test_a_long_test_shows_its_progress_at_a_terminal_and_nowhere_else(tmp_path)
     os.close(ours)
     os.close(theirs)
     assert "mine-mi210-refusal-width_8: 1 of 1 cases" in shown
+
+
+# ---- On a card, with made-up workers ----
+
+
+class MadeUpWorker:
+    """Answers at once: a task is the status of its verdict."""
+
+    def __init__(self, begun):
+        self.begun, self.is_running = begun, False
+        self.connection, self.deadline = None, 0.0
+
+    def start(self):
+        self.is_running = True
+
+    def begin(self, task):
+        self.start()
+        self.begun.append(task[0])
+        self.verdict = Verdict(task[1], message=str(task[0]))
+
+    def finish(self):
+        return self.verdict
+
+    def close(self):
+        self.is_running = False
+
+
+def run_on_made_up_workers(statuses, start_at):
+    begun = []
+    workers = [MadeUpWorker(begun) for _ in range(3)]
+    card_crew = crew.CardCrew(workers, start_at)
+    jobs = [crew.Job(task, variant=task[0]) for task in enumerate(statuses)]
+    answered = [int(verdict.message) for verdict in card_crew.run_all(jobs)]
+    assert answered == list(range(len(jobs)))
+    return card_crew, workers, begun
+
+
+def test_a_card_crew_starts_part_way_and_goes_back_at_a_failure():
+    assert run_on_made_up_workers([Status.PASS] * 6, 0.5)[2] == [3, 4, 5, 0, 1, 2]
+    one_fails = [Status.FAIL if number == 3 else Status.PASS for number in range(6)]
+    assert run_on_made_up_workers(one_fails, 0.5)[2] == [3, 0, 1, 2, 4, 5]
+
+
+@pytest.mark.parametrize(("idle_ticks", "running"), [(10, 1), (50, 3)])
+def test_a_card_crew_has_help_while_cores_are_idle_and_for_one_test(
+    monkeypatch, idle_ticks, running
+):
+    looks = ([n * (100 - idle_ticks), 0, 0, n * idle_ticks] for n in itertools.count())
+    monkeypatch.setattr(idle_cores, "_SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr(idle_cores, "_ticks", lambda: next(looks))
+    card_crew, workers, _ = run_on_made_up_workers([Status.PASS] * 6, 0.0)
+    assert sum(worker.is_running for worker in workers) == running
+    card_crew.end_test()
+    assert sum(worker.is_running for worker in workers) == 1

@@ -3,12 +3,14 @@
 import contextlib
 import dataclasses
 import secrets
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pytest
+import torch
 
 from lanecheck import gpus, machine, selection, terminal
 from lanecheck.errors import InputError
@@ -20,6 +22,7 @@ from lanecheck.questions import questions
 from lanecheck.recorder import Recorder, attach
 from lanecheck.results import Key, Result
 from lanecheck.runner import Runner, Settings
+from lanecheck.search import shared_draws
 from lanecheck.search.drawing import DEPTHS
 from lanecheck.shards import Shard
 from lanecheck.targets import Evidence, choose_targets
@@ -29,6 +32,7 @@ from lanecheck.worker import crew
 _RESULT = pytest.StashKey[Result]()
 _TEST_OF_ADDED_OPS = Path(__file__).with_name("test_added_ops.py")
 _MAX_JOBS = 64
+_GOLDEN_STEP = 0.618  # its multiples spread evenly around a circle, however many there are
 _OPTIONS_WITH_PATHS = ("--results", "--impl", "--op", "--hw", "--expect", "--junitxml")
 
 
@@ -51,7 +55,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--jobs",
         type=int,
         metavar="N",
-        help="processes for one test's cases, without a card (default: the free cores, up to 4)",
+        help="processes for one test's cases (default: up to 4)",
     )
 
 
@@ -109,8 +113,13 @@ class _Run:
         self._seed = self._choose_seed()
         self._passed_before = self._find_passed_before()
         self._workers_by_host: Counter[str] = Counter()
+        self._draws: tempfile.TemporaryDirectory[str] | None = None
         self._gpu_variables = self._choose_gpu()
         self._progress = Progress()
+        if self._from_controller:
+            torch.set_num_threads(1)  # the other workers want the cores too
+            shared_draws.share_through(self._from_controller["lanecheck_draws"])
+        rank = self._from_controller.get("lanecheck_rank_on_its_host", 0)
         triton = self._machine.versions["triton"]
         self._runner = Runner(
             Settings(
@@ -122,7 +131,9 @@ class _Run:
                 shrinks=not option("no_shrink"),
                 expectations=Expectations(self._known_failures, self._versions, triton),
                 worker_variables=self._gpu_variables,
-                jobs=self._choose_jobs(),
+                jobs=self._given_jobs() or crew.default_size(),
+                jobs_on_a_card=self._given_jobs() or crew.default_size_on_a_card(),
+                start_at=rank * _GOLDEN_STEP % 1,
                 on_progress=self._progress.show,
             )
         )
@@ -138,11 +149,11 @@ class _Run:
             raise InputError("the parts of a nightly run must draw the same cases: give --seed")
         return secrets.randbelow(2**31)
 
-    def _choose_jobs(self) -> int:
+    def _given_jobs(self) -> int | None:
         jobs = self._config.getoption("jobs")
         if jobs is not None and not 1 <= jobs <= _MAX_JOBS:
             raise InputError(f"--jobs takes 1 to {_MAX_JOBS}, not {jobs}")
-        return jobs or crew.default_size()
+        return jobs
 
     def _find_passed_before(self) -> set[Key]:
         if self._from_controller:
@@ -191,7 +202,14 @@ class _Run:
         node.workerinput["lanecheck_seed"] = self._seed
         node.workerinput["lanecheck_passed_before"] = list(self._passed_before)
         node.workerinput["lanecheck_rank_on_its_host"] = self._workers_by_host[host]
+        node.workerinput["lanecheck_draws"] = None if host else self._folder_for_draws()
         self._workers_by_host[host] += 1
+
+    def _folder_for_draws(self) -> str:
+        if self._draws is None:
+            self._draws = tempfile.TemporaryDirectory(prefix="lanecheck-draws-")
+            self._config.add_cleanup(self._draws.cleanup)
+        return self._draws.name
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if marker := metafunc.definition.get_closest_marker("conformance"):

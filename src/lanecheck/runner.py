@@ -25,7 +25,7 @@ from lanecheck.search.shrinking import Shrunk, shrink
 from lanecheck.search.variants import variant_of
 from lanecheck.targets import Evidence, Target
 from lanecheck.verdict import Status, Task, Verdict
-from lanecheck.worker.crew import Crew, Job
+from lanecheck.worker.crew import CardCrew, Crew, Job
 from lanecheck.worker.handle import Worker
 
 
@@ -40,6 +40,8 @@ class Settings:
     expectations: Expectations | None = None
     worker_variables: Mapping[str, str] = field(default_factory=dict)  # which choose its GPU
     jobs: int = 1  # workers that share a test's cases, where there is no card
+    jobs_on_a_card: int = 1
+    start_at: float = 0.0  # on a card: where in a test's cases to begin, as a share of them
     on_progress: Callable[[str], None] = lambda text: None
 
 
@@ -66,14 +68,18 @@ class Runner:
             verdict = test.obstacle() or test.run(only_case)
         except InputError as error:  # in what the implementation declares
             verdict = Verdict(Status.ERROR, message=f"{question.source.location}: {error}")
+        self._crew(question.source, question.target).end_test()
         return test.result(verdict, time.monotonic() - started)
 
     def _crew(self, source: Source, target: Target) -> Crew:
         if (target, source) not in self._crews:
-            timeout, variables = self.settings.case_timeout, self.settings.worker_variables
-            size = 1 if target.evidence is Evidence.HARDWARE else self.settings.jobs
-            workers = [Worker(target, source, timeout, variables) for _ in range(size)]
-            self._crews[target, source] = Crew(workers)
+            settings, is_on_a_card = self.settings, target.evidence is Evidence.HARDWARE
+            workers = [
+                Worker(target, source, settings.case_timeout, settings.worker_variables)
+                for _ in range(settings.jobs_on_a_card if is_on_a_card else settings.jobs)
+            ]
+            crew = CardCrew(workers, settings.start_at) if is_on_a_card else Crew(workers)
+            self._crews[target, source] = crew
         return self._crews[target, source]
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 
-from lanecheck.cpp import rtc
 from lanecheck.cpp.arguments import Packed, describe
 from lanecheck.cpp.backend import Build, Geometry, Limits
 from lanecheck.cpp.libraries import load_library
+from lanecheck.cpp.rtc_cache import compile_once
 from lanecheck.cpp.source import Unit
 
 # A function's attributes. Both vendors number them alike.
@@ -52,7 +52,7 @@ class _Card:
         self._call(self.launch_function, build.function, *sizes, stream, values, None)
 
     def _load(self, arch: str, unit: Unit, shared_memory: int) -> _Loaded:
-        binary = rtc.compile_for(arch, unit)
+        binary = compile_once(arch, unit)
         module, function = c_void_p(), c_void_p()
         self._call("ModuleLoadData", byref(module), binary.code)
         self._call("ModuleGetFunction", byref(function), module, binary.kernel_name.encode())

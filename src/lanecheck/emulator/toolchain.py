@@ -4,13 +4,13 @@ import functools
 import hashlib
 import importlib.metadata
 import importlib.util
-import os
 import platform
 import subprocess
-import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from lanecheck.cache import built_once
+from lanecheck.cache import cache_folder as cache_folder  # programs import it from here too
 from lanecheck.emulator.errors import EmulatorError, Unsupported
 
 _RUNTIME_FOLDER = Path(__file__).parent / "runtime"
@@ -32,12 +32,6 @@ def missing_requirement() -> str | None:
     if importlib.util.find_spec("ziglang") is None:
         return "the emulator needs the ziglang package (lanecheck's `emulator` extra)"
     return None
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("LANECHECK_CACHE_DIR"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanecheck"
 
 
 def build_library(host_ir: str) -> Path:
@@ -63,19 +57,7 @@ def _runtime_object(source: Path) -> Path:
 
 def cached(key: str, suffix: str, build: Callable[[Path], None]) -> Path:
     """The file or folder that `build` makes, now or in an earlier run."""
-    digest = hashlib.sha256((_toolchain_id() + key).encode()).hexdigest()[:32]
-    path = cache_folder() / f"{digest}{suffix}"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Built aside and moved in whole, since other processes share the cache.
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            build(Path(scratch) / path.name)
-            try:
-                os.replace(Path(scratch) / path.name, path)
-            except OSError:
-                if not path.is_dir():  # or another process was first with this folder
-                    raise
-    return path
+    return built_once(_toolchain_id() + key, suffix, build)
 
 
 @functools.cache

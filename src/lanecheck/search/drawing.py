@@ -15,6 +15,7 @@ from hypothesis.strategies import SearchStrategy
 from lanecheck.cases import Case
 from lanecheck.implementations import Traits
 from lanecheck.op import Op
+from lanecheck.search import shared_draws
 from lanecheck.search.hypothesis_constants import without_local_constants
 from lanecheck.search.variants import listed_variants, pairwise_variants
 
@@ -105,9 +106,15 @@ def draw_cases(op: Op[Any], traits: Traits, depth: Depth, seed: int) -> dict[Cas
 
     for round_number in range(_ROUNDS_TO_REACH_A_SITUATION):
         drawn: dict[Case, Stream] = {}
-        for index, variant in enumerate(variants):
-            stream = Stream(op.strategy(variant, traits), f"{name}/{index}/{round_number}", length)
-            cases = stream.cases()
+        streams = [
+            Stream(op.strategy(variant, traits), f"{name}/{index}/{round_number}", length)
+            for index, variant in enumerate(variants)
+        ]
+        draws = {
+            repr((stream.seed, length, variant, traits)): stream.cases
+            for stream, variant in zip(streams, variants, strict=True)
+        }
+        for stream, cases in zip(streams, shared_draws.make(draws), strict=True):
             drawn |= dict.fromkeys(cases, stream)
             if round_number == 0:
                 for case in cases[_DRAWS_PER_KEPT_CASE - 1 :: _DRAWS_PER_KEPT_CASE] or cases:

@@ -20,6 +20,7 @@ from lanecheck.targets import Evidence, Target
 from lanecheck.worker.autotuning import Tuning
 from lanecheck.worker.guarded import Guarded, Placed
 from lanecheck.worker.launch_counting import counting_launches
+from lanecheck.worker.triton_cache import compiling_in_turns
 
 _UNINITIALISED = (
     torch.empty,
@@ -109,7 +110,7 @@ class Bench:
 
         seen = Observation(arguments, guarded)
         launches_before = self.launches
-        with self.active():
+        with self.active(), compiling_in_turns():
             try:
                 with self.tuning.in_force(self.is_hardware), _PoisonedAllocations(relocate):
                     returned = function(**given)

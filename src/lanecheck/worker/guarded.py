@@ -58,7 +58,8 @@ class Guarded:
     def stray_change(self, may_change: Tensor | None, axes: tuple[str, ...] | None) -> str | None:
         after = self._on_device.to("cpu", copy=True)
         if may_change is not None:
-            bits(self._view_in(after))[may_change] = bits(self._host)[may_change]
+            found = bits(self._view_in(after))
+            found.copy_(torch.where(may_change, bits(self._host), found))
         if torch.equal(after, self._before):
             return None
 

@@ -78,7 +78,7 @@ def compare(expected: Expected, got: Tensor, old: Tensor | None = None) -> float
     if expected.bound is None:
         shares = torch.where(bits(got) == bits(expected.value), 0.0, torch.inf)
     else:
-        if not (expected.value.float() + expected.bound)[written].isfinite().all():
+        if (written & ~(expected.value.float() + expected.bound).isfinite()).any():
             raise ValueError(f"the reference or its bound is not finite in {expected.name}")
         error = (got.double() - expected.value.double()).abs()
         shares = torch.where(error == 0, 0.0, error / expected.bound).nan_to_num(torch.inf)

@@ -1,6 +1,7 @@
 """Address space with memory behind only part of it: the driver's on a card, else the host's."""
 
 import ctypes
+from collections import defaultdict
 from collections.abc import Iterable
 from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 from typing import Any
@@ -18,6 +19,9 @@ _ON_A_DEVICE = 1
 _READ_AND_WRITE = 3
 _LEAST_GRANULARITY = 0
 _NO_FLAGS = c_uint64(0)
+
+# Single pages between unmapped ones, by device. To map one takes longer than most cases.
+_spare_pages: defaultdict[int, list[Tensor]] = defaultdict(list)
 
 
 class NoVirtualMemory(Exception):
@@ -75,21 +79,22 @@ class CardMemory:
         self._properties = _Properties(type=_PINNED, location=self._location)
         self._reserved: list[tuple[int, int]] = []
         self._mapped: list[tuple[int, int]] = []
+        self._spare = _spare_pages[self._location.id]
+        self._borrowed: list[Tensor] = []
         page = c_size_t()
         try:
             arguments = (byref(page), byref(self._properties), _LEAST_GRANULARITY)
             self._call("GetAllocationGranularity", *arguments)
             self._page = page.value
             self.fenced(1, at_end=True)
+            self.release()
         except (AttributeError, RuntimeError) as error:
             raise NoVirtualMemory(f"the driver has no virtual memory API ({error})") from None
 
     def fenced(self, size: int, at_end: bool) -> Tensor:
         """Bytes that end just before an unmapped page, or begin just after one."""
         mapped = round_up(max(size, 1), self._page)
-        start = self._reserve(mapped + 2 * self._page) + self._page
-        self._map(start, mapped)
-        whole = torch.as_tensor(_Bytes(start, mapped), device="cuda")
+        whole = self._borrow_a_page() if mapped == self._page else self._between_holes(mapped)
         first = mapped - size if at_end else 0
         return torch.empty(0, dtype=torch.uint8, device="cuda").set_(
             whole.untyped_storage()[first : first + size]
@@ -112,7 +117,20 @@ class CardMemory:
             self._call("Unmap", c_void_p(address), c_size_t(size))
         for address, size in self._reserved:
             self._call("AddressFree", c_void_p(address), c_size_t(size))
-        self._mapped, self._reserved = [], []
+        self._spare += self._borrowed
+        self._mapped, self._reserved, self._borrowed = [], [], []
+
+    def _between_holes(self, size: int) -> Tensor:
+        start = self._reserve(size + 2 * self._page) + self._page
+        self._map(start, size)
+        return torch.as_tensor(_Bytes(start, size), device="cuda")
+
+    def _borrow_a_page(self) -> Tensor:
+        if not self._spare:
+            self._spare.append(self._between_holes(self._page))
+            del self._reserved[-1], self._mapped[-1]  # it outlasts `release`
+        self._borrowed.append(self._spare.pop())
+        return self._borrowed[-1]
 
     def _reserve(self, size: int) -> int:
         address = c_uint64()
