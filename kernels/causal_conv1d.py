@@ -3,6 +3,8 @@
 A sequence is convolved as u: WIDTH - 1 values of history, then its new inputs.
 """
 
+import math
+
 import torch
 import triton
 import triton.language as tl
@@ -14,10 +16,11 @@ WIDTHS = range(2, 8)
 PREFILL_BLOCK_TOKENS = 16
 PREFILL_BLOCK_CHANNELS = 128
 BLOCK_CHANNELS = 256
+LOG2_E = tl.constexpr(1 / math.log(2))
 
 
 @triton.jit(do_not_specialize=["tokens", "sequences", "search_steps", "pad_slot_id"])
-def _prefill_outputs_kernel(
+def _prefill_kernel(
     x_ptr: tl.tensor,
     weight_ptr: tl.tensor,
     bias_ptr: tl.tensor,
@@ -38,75 +41,72 @@ def _prefill_outputs_kernel(
     WIDTH: tl.constexpr,
     SILU: tl.constexpr,
     BLOCK_T: tl.constexpr,
-    BLOCK_C: tl.constexpr,
-) -> None:
-    # Tiles ignore where sequences begin, so the grid needs no lengths from the device.
-    t = tl.program_id(0).to(tl.int64) * BLOCK_T + tl.arange(0, BLOCK_T)
-    c = tl.program_id(1).to(tl.int64) * BLOCK_C + tl.arange(0, BLOCK_C)
-    sequence = _sequence_of(t, query_start_loc_ptr, sequences, search_steps)
-    position = t - tl.load(query_start_loc_ptr + sequence)
-    slot = tl.load(slots_ptr + sequence * slots_stride).to(tl.int64)
-    has_history = tl.load(has_initial_state_ptr + sequence) != 0
-    owned = (t < tokens) & (t < tl.load(query_start_loc_ptr + sequences))
-    live = (owned & (slot != pad_slot_id))[:, None] & (c < channels)[None, :]
-
-    x_ptrs = x_ptr + c[None, :] * x_strides[0]
-    cache_ptrs = cache_ptr + slot[:, None] * cache_strides[0] + c[None, :] * cache_strides[1]
-    v = tl.zeros((BLOCK_T, BLOCK_C), tl.float32) + _load_bias(bias_ptr, c, channels)[None, :]
-    weights = _load_columns(
-        weight_ptr + c * weight_strides[0], weight_strides[1], c < channels, WIDTH
-    )
-    for tap in tl.static_range(WIDTH):
-        column = (position + tap)[:, None]  # in u
-        token = (t + tap - (WIDTH - 1))[:, None]
-        is_new = column >= WIDTH - 1
-        new = tl.load(x_ptrs + token * x_strides[1], mask=live & is_new, other=0.0)
-        is_cached = live & ~is_new & has_history[:, None]
-        old = tl.load(cache_ptrs + column * cache_strides[2], mask=is_cached, other=0.0)
-        u = tl.where(is_new, new.to(old.dtype), old)
-        v += weights[tap].to(tl.float32)[None, :] * u.to(tl.float32)
-
-    out = _activate(v, SILU).to(cache_ptr.dtype.element_ty)
-    tl.store(out_ptr + t[:, None] * channels + c[None, :], out, mask=live)
-
-
-@triton.jit(do_not_specialize=["pad_slot_id"])
-def _prefill_cache_kernel(
-    x_ptr: tl.tensor,
-    cache_ptr: tl.tensor,
-    query_start_loc_ptr: tl.tensor,
-    slots_ptr: tl.tensor,
-    has_initial_state_ptr: tl.tensor,
-    x_strides: tl.tuple,
-    cache_strides: tl.tuple,
-    slots_stride: int,
-    channels: int,
-    pad_slot_id: int,
-    WIDTH: tl.constexpr,
     BLOCK_K: tl.constexpr,
     BLOCK_C: tl.constexpr,
 ) -> None:
-    sequence = tl.program_id(0).to(tl.int64)
-    slot = tl.load(slots_ptr + sequence * slots_stride).to(tl.int64)
-    end = tl.load(query_start_loc_ptr + sequence + 1)
-    length = end - tl.load(query_start_loc_ptr + sequence)
+    """A job is the start of a sequence, with its slot, or else a tile of tokens.
+
+    Tiles ignore where sequences begin, so the grid needs no lengths from the device.
+    """
+    channel_tiles = tl.cdiv(channels, BLOCK_C)
+    job = (tl.program_id(0) // channel_tiles).to(tl.int64)
+    c = (tl.program_id(0) % channel_tiles * BLOCK_C + tl.arange(0, BLOCK_C)).to(tl.int64)
+    inside = c < channels
+    weights = _load_columns(weight_ptr + c * weight_strides[0], weight_strides[1], inside, WIDTH)
+    bias = _load_bias(bias_ptr, c, channels)
+    x_ptrs, out_ptrs = x_ptr + c * x_strides[0], out_ptr + c
+    dtype = cache_ptr.dtype.element_ty
+
+    if job >= sequences:
+        first = (job - sequences) * BLOCK_T
+        inputs = ()  # all are loaded before any is used
+        for i in tl.static_range(1 - WIDTH, BLOCK_T):
+            is_token = (first + i >= 0) & (first + i < tokens)
+            row = tl.load(x_ptrs + (first + i) * x_strides[1], mask=inside & is_token, other=0.0)
+            inputs += (row,)  # type: ignore[assignment]
+
+        t = first + tl.arange(0, BLOCK_T)
+        sequence = _sequence_of(t, query_start_loc_ptr, sequences, search_steps)
+        needs_no_history = (t < tokens) & (t - tl.load(query_start_loc_ptr + sequence) >= WIDTH - 1)
+        # As one bit for each token, since a tensor cannot be indexed.
+        stored = tl.sum(needs_no_history.to(tl.int32) << tl.arange(0, BLOCK_T))
+        for i in tl.static_range(BLOCK_T):
+            out = _convolve(inputs[i : i + WIDTH], weights, bias, dtype, WIDTH, SILU)
+            tl.store(out_ptrs + (first + i) * channels, out, mask=inside & (stored & (1 << i) != 0))
+        return
+
+    slot = tl.load(slots_ptr + job * slots_stride).to(tl.int64)
+    start = tl.load(query_start_loc_ptr + job).to(tl.int64)
+    length = tl.load(query_start_loc_ptr + job + 1) - start
+    has_history = tl.load(has_initial_state_ptr + job) != 0
     if (slot == pad_slot_id) | (length == 0):
         return
 
     k = tl.arange(0, BLOCK_K).to(tl.int64)[:, None]
-    c = (tl.program_id(1).to(tl.int64) * BLOCK_C + tl.arange(0, BLOCK_C))[None, :]
-    inside = (k < WIDTH - 1) & (c < channels)
-    is_new = length + k >= WIDTH - 1
-    has_history = tl.load(has_initial_state_ptr + sequence) != 0
-    x_ptrs = x_ptr + c * x_strides[0] + (end - (WIDTH - 1) + k) * x_strides[1]
-    new = tl.load(x_ptrs, mask=inside & is_new, other=0.0)
-    cache_ptrs = cache_ptr + slot * cache_strides[0] + c * cache_strides[1]
-    is_cached = inside & ~is_new & has_history
-    old = tl.load(cache_ptrs + (length + k) * cache_strides[2], mask=is_cached, other=0.0)
-    # Columns move left in place, and another wave may still be reading them.
+    in_history = inside[None, :] & (k < WIDTH - 1)
+    in_outputs = in_history & (k < length)
+    cache_ptrs = cache_ptr + slot * cache_strides[0] + c[None, :] * cache_strides[1]
+    start_ptrs = x_ptrs[None, :] + start * x_strides[1]
+    u = (cache_ptrs, cache_strides[2], has_history, start_ptrs, x_strides[1])
+    window = ()
+    for tap in tl.static_range(WIDTH):
+        window += (_load_u(u, k + tap, in_outputs, WIDTH),)  # type: ignore[assignment]
+    kept = _load_u(u, length + k, in_history, WIDTH)
+    # Columns move left in place, and another thread may still be reading them.
     tl.debug_barrier()
-    kept = tl.where(is_new, new.to(old.dtype), old)
-    tl.store(cache_ptrs + k * cache_strides[2], kept, mask=inside)
+    tl.store(cache_ptrs + k * cache_strides[2], kept, mask=in_history)
+    first_outputs = _convolve(window, weights, bias, dtype, WIDTH, SILU)
+    tl.store(out_ptrs[None, :] + (start + k) * channels, first_outputs, mask=in_outputs)
+
+
+@triton.jit
+def _load_u(u: tl.tuple, column: tl.tensor, mask: tl.tensor, WIDTH: tl.constexpr) -> tl.tensor:
+    cache_ptrs, column_stride, has_history, x_ptrs, token_stride = u
+    token = column - (WIDTH - 1)
+    is_new = token >= 0
+    new = tl.load(x_ptrs + token * token_stride, mask=mask & is_new, other=0.0)
+    old = tl.load(cache_ptrs + column * column_stride, mask=mask & ~is_new & has_history, other=0.0)
+    return tl.where(is_new, new.to(old.dtype), old)
 
 
 @triton.jit(do_not_specialize=["fixed_length", "pad_slot_id"])
@@ -130,21 +130,25 @@ def _update_kernel(
     WIDTH: tl.constexpr,
     SILU: tl.constexpr,
     BLOCK_C: tl.constexpr,
+    ONE_TOKEN: tl.constexpr,
 ) -> None:
-    sequence = tl.program_id(0).to(tl.int64)
+    channel_tiles = tl.cdiv(channels, BLOCK_C)
+    sequence = (tl.program_id(0) // channel_tiles).to(tl.int64)
+    c = (tl.program_id(0) % channel_tiles * BLOCK_C + tl.arange(0, BLOCK_C)).to(tl.int64)
+    inside = c < channels
+    weights = _load_columns(weight_ptr + c * weight_strides[0], weight_strides[1], inside, WIDTH)
+    bias = _load_bias(bias_ptr, c, channels)
     slot = tl.load(slots_ptr + sequence * slots_stride).to(tl.int64)
     if slot == pad_slot_id:
         return
     start = 0
-    length = fixed_length
+    length = 1 if ONE_TOKEN else fixed_length
     if query_start_loc_ptr is not None:
         start = tl.load(query_start_loc_ptr + sequence)
         length = tl.load(query_start_loc_ptr + sequence + 1) - start
     if length == 0:
         return
 
-    c = tl.program_id(1).to(tl.int64) * BLOCK_C + tl.arange(0, BLOCK_C)
-    inside = c < channels
     x_ptrs = x_ptr + sequence * x_strides[0] + c * x_strides[1]
     out_ptrs = out_ptr + sequence * out_strides[0] + c * out_strides[1]
     cache_ptrs = cache_ptr + slot * cache_strides[0] + c * cache_strides[1]
@@ -154,8 +158,6 @@ def _update_kernel(
     if num_accepted_ptr is not None:
         oldest = tl.load(num_accepted_ptr + sequence) - 1
     history = _load_columns(cache_ptrs + oldest * column_stride, column_stride, inside, WIDTH - 1)
-    weights = _load_columns(weight_ptr + c * weight_strides[0], weight_strides[1], inside, WIDTH)
-    bias = _load_bias(bias_ptr, c, channels)
     # Triton may give a column's load and its store to different waves.
     tl.debug_barrier()
 
@@ -169,10 +171,8 @@ def _update_kernel(
         new = tl.load(x_ptrs + token * x_strides[2], mask=inside, other=0.0)
         new = new.to(cache_ptr.dtype.element_ty)
         window = history + (new,)
-        v = bias
-        for tap in tl.static_range(WIDTH):
-            v += weights[tap].to(tl.float32) * window[tap].to(tl.float32)
-        tl.store(out_ptrs + token * out_strides[2], _activate(v, SILU).to(new.dtype), mask=inside)
+        out = _convolve(window, weights, bias, new.dtype, WIDTH, SILU)
+        tl.store(out_ptrs + token * out_strides[2], out, mask=inside)
         if num_accepted_ptr is not None:
             tl.store(cache_ptrs + (WIDTH - 2 + t) * column_stride, new, mask=inside)
         history = window[1:]
@@ -216,10 +216,20 @@ def _load_bias(bias_ptr: tl.tensor, c: tl.tensor, channels: int) -> tl.tensor:
 
 
 @triton.jit
-def _activate(v: tl.tensor, SILU: tl.constexpr) -> tl.tensor:
+def _convolve(
+    window: tl.tuple,
+    weights: tl.tuple,
+    bias: tl.tensor,
+    dtype: tl.constexpr,  # the cache's, to which inputs and outputs are rounded
+    WIDTH: tl.constexpr,
+    SILU: tl.constexpr,
+) -> tl.tensor:
+    v = bias
+    for tap in tl.static_range(WIDTH):
+        v = v + weights[tap].to(tl.float32) * window[tap].to(dtype).to(tl.float32)
     if SILU:
-        v *= tl.sigmoid(v)
-    return v
+        v /= 1.0 + tl.exp2(-LOG2_E * v)  # in fewer instructions than tl.sigmoid
+    return v.to(dtype)
 
 
 @lanecheck.implements("causal_conv1d_prefill", padding_markers=(-1, 0), deterministic=True)
@@ -242,15 +252,16 @@ def causal_conv1d_prefill(
     out = x.new_empty((tokens, channels))
     if sequences == 0:
         return out.T
-    metadata = (query_start_loc.contiguous(), cache_indices, has_initial_state.contiguous())
 
-    token_tiles = triton.cdiv(tokens, PREFILL_BLOCK_TOKENS)
-    _prefill_outputs_kernel[token_tiles, triton.cdiv(channels, PREFILL_BLOCK_CHANNELS)](
+    jobs = sequences + triton.cdiv(tokens, PREFILL_BLOCK_TOKENS)
+    _prefill_kernel[(jobs * triton.cdiv(channels, PREFILL_BLOCK_CHANNELS),)](
         x,
         weight,
         None if bias is None else bias.contiguous(),
         conv_states,
-        *metadata,
+        query_start_loc.contiguous(),
+        cache_indices,
+        has_initial_state.contiguous(),
         out,
         x.stride(),
         weight.stride(),
@@ -263,22 +274,10 @@ def causal_conv1d_prefill(
         pad_slot_id,
         WIDTH=width,
         SILU=silu,
+        BLOCK_K=triton.next_power_of_2(width - 1),
         BLOCK_T=PREFILL_BLOCK_TOKENS,
         BLOCK_C=PREFILL_BLOCK_CHANNELS,
-    )
-    # A launch of its own, because any tile of the first may need the old history.
-    _prefill_cache_kernel[sequences, triton.cdiv(channels, BLOCK_CHANNELS)](
-        x,
-        conv_states,
-        *metadata,
-        x.stride(),
-        conv_states.stride(),
-        cache_indices.stride(0),
-        channels,
-        pad_slot_id,
-        WIDTH=width,
-        BLOCK_K=triton.next_power_of_2(width - 1),
-        BLOCK_C=BLOCK_CHANNELS,
+        num_warps=1,
     )
     return out.T
 
@@ -313,7 +312,7 @@ def causal_conv1d_update(
             f" not {tuple(out.shape)}, {out.dtype}, {out.device}"
         )
 
-    _update_kernel[len(conv_state_indices), triton.cdiv(channels, BLOCK_CHANNELS)](
+    _update_kernel[(len(conv_state_indices) * triton.cdiv(channels, BLOCK_CHANNELS),)](
         x,
         weight,
         None if bias is None else bias.contiguous(),
@@ -332,6 +331,7 @@ def causal_conv1d_update(
         pad_slot_id,
         WIDTH=width,
         SILU=_is_silu(activation),
+        ONE_TOKEN=fixed_length == 1,
         BLOCK_C=BLOCK_CHANNELS,
     )
     return out

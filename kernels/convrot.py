@@ -1,4 +1,4 @@
-"""ConvRot's rotation and mat-vec, in C++. The mat-vec rotates x once, not each weight row."""
+"""ConvRot's rotation and mat-vec, in C++. The mat-vec rotates x, not the weights."""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from lanecheck.kernels.argument_checks import require_blocks, require_tensor
 from lanecheck.kernels.row_layout import lay_out
 
 GROUP = 256
+_WEIGHT_ROWS_PER_TILE = 8
 
 _MODULE = cpp.Module(Path(__file__).with_name("convrot.cu"), shim="ggml")
 # Each format's name in blocks.cuh, and the bytes of a group.
@@ -41,11 +42,11 @@ def convrot_matvec(
     require_blocks("weights", weights, 3, (groups, group_bytes), x.device)
 
     outputs = len(weights)
-    layout = lay_out(outputs * tokens, groups, threads_per_row, rows_per_block)
-    rotated = convrot_rotate(x, threads_per_row, rows_per_block)
+    tiles = -(-outputs // _WEIGHT_ROWS_PER_TILE)
+    layout = lay_out(tiles * tokens, groups, threads_per_row, rows_per_block)
     y = torch.empty(tokens, outputs, device=x.device, dtype=x.dtype)
-    _MODULE.kernel(f"matvec<{format_name}>")[layout.grid, layout.block](
-        weights, weights.stride(0), rotated, y, outputs, tokens, groups * GROUP // 4
+    _MODULE.kernel(f"matvec<{format_name}, {_WEIGHT_ROWS_PER_TILE}>")[layout.grid, layout.block](
+        weights, weights.stride(0), x.contiguous(), y, outputs, tokens, groups
     )
     return y
 

@@ -39,10 +39,13 @@ def _delta_rule_kernel(
     KEY_SIZE: tl.constexpr,
     VALUE_SIZE: tl.constexpr,
     NORMALISE: tl.constexpr,
+    ONE_TOKEN: tl.constexpr,  # without a loop, far fewer addresses stay in registers
     BLOCK_K: tl.constexpr,
     BLOCK_V: tl.constexpr,
 ) -> None:
-    sequence = tl.program_id(0).to(tl.int64)
+    # Neighbours in the grid are neighbours in memory.
+    tiles = tl.cdiv(VALUE_SIZE, BLOCK_V)
+    sequence = (tl.program_id(0) // tiles // VALUE_HEADS).to(tl.int64)
     start = sequence * fixed_length
     length = fixed_length
     if cu_seqlens_ptr is not None:
@@ -59,24 +62,25 @@ def _delta_rule_kernel(
     if source == pad_slot_id:
         return
 
-    head = tl.program_id(1).to(tl.int64)
+    head = (tl.program_id(0) // tiles % VALUE_HEADS).to(tl.int64)
     key_head = head // (VALUE_HEADS // KEY_HEADS)
-    c = tl.program_id(2).to(tl.int64) * BLOCK_V + tl.arange(0, BLOCK_V)
+    c = (tl.program_id(0) % tiles * BLOCK_V + tl.arange(0, BLOCK_V)).to(tl.int64)
     d = tl.arange(0, BLOCK_K).to(tl.int64)
     in_value, in_key = c < VALUE_SIZE, d < KEY_SIZE
     in_tile = in_value[:, None] & in_key[None, :]
     cache_ptrs = cache_ptr + (head * VALUE_SIZE + c[:, None]) * KEY_SIZE + d[None, :]
     S = tl.load(cache_ptrs + source * slot_stride, mask=in_tile, other=0.0).to(tl.float32)
-    # Several waves may load one element, and the slot may be about to be overwritten.
+    # The compiler may not move those loads past this, so they are the first to be on their way.
     tl.debug_barrier()
 
-    for j in range(length):
+    for j in range(1 if ONE_TOKEN else length):
         t = start + j
         q = _load_head(q_ptr, q_strides, t, key_head, d, in_key)
         k = _load_head(k_ptr, k_strides, t, key_head, d, in_key)
         v = _load_head(v_ptr, v_strides, t, head, c, in_value)
         beta = _load_head(beta_ptr, beta_strides, t, head, c, in_value)
         g = tl.load(g_ptr + t * g_strides[0] + head * g_strides[1]).to(tl.float32)
+        slot = tl.load(table_ptr + j).to(tl.int64)
         if NORMALISE:
             q *= tl.rsqrt(tl.sum(q * q) + 1e-6)
             k *= tl.rsqrt(tl.sum(k * k) + 1e-6)
@@ -86,8 +90,6 @@ def _delta_rule_kernel(
         S += surprise[:, None] * k[None, :]
         o = scale * tl.sum(S * q[None, :], axis=1)
         tl.store(o_ptr + (t * VALUE_HEADS + head) * VALUE_SIZE + c, o, mask=in_value)
-
-        slot = tl.load(table_ptr + j).to(tl.int64)
         tl.store(cache_ptrs + slot * slot_stride, S, mask=in_tile & (slot != pad_slot_id))
 
 
@@ -141,7 +143,7 @@ def gated_delta_rule(
     by_token = [tensor.flatten(0, 1) for tensor in (q, k, v, g, beta)]
     block_k = triton.next_power_of_2(key_size)
     block_v = min(triton.next_power_of_2(value_size), max(1, TILE_ELEMENTS // block_k))
-    _delta_rule_kernel[len(ssm_state_indices), value_heads, triton.cdiv(value_size, block_v)](
+    _delta_rule_kernel[(len(ssm_state_indices) * value_heads * triton.cdiv(value_size, block_v),)](
         *by_token,
         o,
         initial_state,
@@ -159,7 +161,9 @@ def gated_delta_rule(
         KEY_SIZE=key_size,
         VALUE_SIZE=value_size,
         NORMALISE=use_qk_l2norm_in_kernel,
+        ONE_TOKEN=ssm_state_indices.shape[1:] in ((), (1,)),
         BLOCK_K=block_k,
         BLOCK_V=block_v,
+        num_warps=1,  # so that no sum crosses warps
     )
     return o

@@ -10,11 +10,17 @@ import triton.language as tl
 from torch import Tensor
 
 import lanecheck
+from lanecheck.kernels import cards
 
 BLOCK_KEYS = 64
+# A tile's keys can be asked for only once its pages are known, so each takes half of the stages.
+HOPPER_BLOCK_KEYS, HOPPER_STAGES = 128, 5
 MIN_BLOCK_HEADS = 16
 MIN_BLOCK_HEAD_SIZE = 32
-PROGRAMS_TO_FILL_A_CARD = 1024
+PROGRAMS_TO_FILL_A_CARD = 384
+# Past that, more programs even out the work, if each still has tiles to fill its pipeline.
+MAX_PROGRAMS = 4096
+TILES_TO_FILL_A_PIPELINE = 8
 
 
 @triton.jit(do_not_specialize=["lens_columns", "table_stride", "out_stride", "next_n", "split_kv"])
@@ -41,6 +47,7 @@ def _logits_kernel(
     BLOCK_H: tl.constexpr,
     BLOCK_D: tl.constexpr,
     BLOCK_KEYS: tl.constexpr,
+    STAGES: tl.constexpr,
 ) -> None:
     row = tl.program_id(0).to(tl.int64)
     request = row // next_n
@@ -61,7 +68,7 @@ def _logits_kernel(
     q = _as_dot_operand(tl.load(q_ptr + q_offsets, mask=in_q, other=0), FNUZ, NATIVE_FP8)
     weights = tl.load(weights_ptr + row * HEADS + h, mask=h < HEADS, other=0.0)
 
-    for first in range(first_key, end_key, BLOCK_KEYS):
+    for first in tl.range(first_key, end_key, BLOCK_KEYS, num_stages=STAGES):
         position = first + tl.arange(0, BLOCK_KEYS)
         is_visible = position < end_key
         table_ptrs = block_table_ptr + request * table_stride + position // PAGE_SIZE
@@ -118,10 +125,12 @@ def paged_mqa_logits(
     _check_layouts(q, kv_cache, weights, block_table, out, preshuffled)
     requests, next_n, heads, head_size = q.shape
     rows = requests * next_n
+    is_native = q.dtype == _native_fp8()
+    block_keys, stages = BLOCK_KEYS, None
+    if cards.is_hopper() and is_native and head_size <= 128:
+        block_keys, stages = HOPPER_BLOCK_KEYS, HOPPER_STAGES
     if split_kv is None or split_kv <= 0:
-        # From shapes alone: reading the lengths would synchronise with the host.
-        most_tiles = triton.cdiv(out.shape[1], BLOCK_KEYS)
-        split_kv = max(1, min(most_tiles, PROGRAMS_TO_FILL_A_CARD // max(rows, 1)))
+        split_kv = _usual_split(max(rows, 1), most_tiles=triton.cdiv(out.shape[1], block_keys))
 
     _logits_kernel[rows, split_kv](
         q.view(torch.uint8),
@@ -142,12 +151,20 @@ def paged_mqa_logits(
         PAGE_SIZE=kv_cache.shape[1],
         PRESHUFFLED=preshuffled,
         FNUZ=q.dtype == torch.float8_e4m3fnuz,
-        NATIVE_FP8=q.dtype == _native_fp8(),
+        NATIVE_FP8=is_native,
         BLOCK_H=max(MIN_BLOCK_HEADS, triton.next_power_of_2(heads)),
         BLOCK_D=max(MIN_BLOCK_HEAD_SIZE, triton.next_power_of_2(head_size)),
-        BLOCK_KEYS=BLOCK_KEYS,
+        BLOCK_KEYS=block_keys,
+        STAGES=stages,
     )
     return out
+
+
+def _usual_split(rows: int, most_tiles: int) -> int:
+    """From shapes alone: reading the lengths would synchronise with the host."""
+    to_fill = min(PROGRAMS_TO_FILL_A_CARD // rows, most_tiles)
+    to_even_out = min(MAX_PROGRAMS // rows, most_tiles // TILES_TO_FILL_A_PIPELINE)
+    return max(1, to_fill, to_even_out)
 
 
 def _native_fp8() -> torch.dtype | None:

@@ -6,7 +6,9 @@ from torch import Tensor
 
 import lanecheck
 
-TILE_ELEMENTS = 2048
+# A call with little state is bound by latency, and is quicker in more programs.
+TILE_ELEMENTS, SMALL_TILE_ELEMENTS = 1024, 512
+MAX_ELEMENTS_IN_SMALL_TILES = 2**20
 
 
 @triton.jit(do_not_specialize=["pad_slot_id"])
@@ -38,15 +40,18 @@ def _state_update_kernel(
     sources_strides: tl.tuple,
     destinations_strides: tl.tuple,
     pad_slot_id: int,
+    HEADS: tl.constexpr,
     HEADS_PER_GROUP: tl.constexpr,
     HEAD_SIZE: tl.constexpr,
     DSTATE: tl.constexpr,
     SOFTPLUS: tl.constexpr,
-    SCALAR_A: tl.constexpr,  # A does not vary with n, so a row needs only one exponential
+    ONE_DECAY: tl.constexpr,  # for a whole head, as in Mamba2
     BLOCK_P: tl.constexpr,
     BLOCK_N: tl.constexpr,
 ) -> None:
-    sequence = tl.program_id(0).to(tl.int64)
+    # Neighbours in the grid are neighbours in memory.
+    tiles = tl.cdiv(HEAD_SIZE, BLOCK_P)
+    sequence = (tl.program_id(0) // tiles // HEADS).to(tl.int64)
     start = sequence
     length = 1
     if cu_seqlens_ptr is not None:
@@ -69,9 +74,9 @@ def _state_update_kernel(
         destinations_ptr += sequence * destinations_strides[0]
         destination = tl.load(destinations_ptr).to(tl.int64)
 
-    head = tl.program_id(1).to(tl.int64)
+    head = (tl.program_id(0) // tiles % HEADS).to(tl.int64)
     group = head // HEADS_PER_GROUP
-    p = tl.program_id(2).to(tl.int64) * BLOCK_P + tl.arange(0, BLOCK_P)
+    p = (tl.program_id(0) % tiles * BLOCK_P + tl.arange(0, BLOCK_P)).to(tl.int64)
     n = tl.arange(0, BLOCK_N).to(tl.int64)
     in_head, in_state = p < HEAD_SIZE, n < DSTATE
     in_tile = in_head[:, None] & in_state[None, :]
@@ -79,14 +84,7 @@ def _state_update_kernel(
     state_ptrs = state_ptr + head * state_strides[1]
     state_ptrs += p[:, None] * state_strides[2] + n[None, :] * state_strides[3]
     S = tl.load(state_ptrs + source * state_strides[0], mask=in_tile, other=0.0).to(tl.float32)
-    A_ptrs = (A_ptr + head * A_strides[0] + p * A_strides[1])[:, None]
-    if SCALAR_A:
-        A = tl.load(A_ptrs, mask=in_head[:, None], other=0.0).to(tl.float32)
-    else:
-        A = tl.load(A_ptrs + n[None, :] * A_strides[2], mask=in_tile, other=0.0).to(tl.float32)
-    D = _load_row(D_ptr, head, p, D_strides, in_head)
-    dt_bias = _load_row(dt_bias_ptr, head, p, dt_bias_strides, in_head)
-    # Several waves may load one element, and the slot is about to be overwritten.
+    # The compiler may not move those loads past this, so they are the first to be on their way.
     tl.debug_barrier()
 
     for j in range(length):
@@ -94,10 +92,22 @@ def _state_update_kernel(
         x = _load_row(x_ptr + t * x_strides[0], head, p, x_strides[1:], in_head)
         B = _load_row(B_ptr + t * B_strides[0], group, n, B_strides[1:], in_state)
         C = _load_row(C_ptr + t * C_strides[0], group, n, C_strides[1:], in_state)
-        step = dt_bias + _load_row(dt_ptr + t * dt_strides[0], head, p, dt_strides[1:], in_head)
+        D = _load_row(D_ptr, head, p, D_strides, in_head)
+        dt_ptrs = dt_ptr + t * dt_strides[0] + head * dt_strides[1]
+        dt_bias_ptrs = dt_bias_ptr + head * dt_bias_strides[0]
+        A_ptrs = A_ptr + head * A_strides[0]
+        if ONE_DECAY:
+            step = tl.load(dt_ptrs).to(tl.float32) + tl.load(dt_bias_ptrs).to(tl.float32)
+            A = tl.load(A_ptrs).to(tl.float32)
+        else:
+            dt = tl.load(dt_ptrs + p * dt_strides[2], mask=in_head, other=0.0)
+            dt_bias = tl.load(dt_bias_ptrs + p * dt_bias_strides[1], mask=in_head, other=0.0)
+            step = (dt.to(tl.float32) + dt_bias.to(tl.float32))[:, None]
+            A_ptrs += p[:, None] * A_strides[1] + n[None, :] * A_strides[2]
+            A = tl.load(A_ptrs, mask=in_tile, other=0.0).to(tl.float32)
         if SOFTPLUS:
             step = tl.where(step > 20.0, step, tl.log(1.0 + tl.exp(step)))
-        S = tl.exp(step[:, None] * A) * S + (step * x)[:, None] * B[None, :]
+        S = tl.exp(step * A) * S + (step * x[:, None]) * B[None, :]
 
         y = tl.sum(S * C[None, :], axis=1) + D * x
         if z_ptr is not None:
@@ -160,22 +170,26 @@ def ssd_state_update(
         sources if dst_state_batch_indices is None else _as_table(dst_state_batch_indices)
     )
     tensors = (state, x, dt, A, B, C, D, dt_bias, z, out, sources, destinations)
-    block_n = triton.next_power_of_2(dstate)
-    block_p = min(triton.next_power_of_2(head_size), max(1, TILE_ELEMENTS // block_n))
     sequences = len(x) if cu_seqlens is None else len(cu_seqlens) - 1
-    _state_update_kernel[sequences, heads, triton.cdiv(head_size, block_p)](
+    is_small = sequences * heads * head_size * dstate <= MAX_ELEMENTS_IN_SMALL_TILES
+    tile_elements = SMALL_TILE_ELEMENTS if is_small else TILE_ELEMENTS
+    block_n = triton.next_power_of_2(dstate)
+    block_p = min(triton.next_power_of_2(head_size), max(1, tile_elements // block_n))
+    _state_update_kernel[(sequences * heads * triton.cdiv(head_size, block_p),)](
         *tensors,
         None if num_accepted_tokens is None else num_accepted_tokens.contiguous(),
         None if cu_seqlens is None else cu_seqlens.contiguous(),
         *(None if tensor is None else tensor.stride() for tensor in tensors),
         pad_slot_id,
+        HEADS=heads,
         HEADS_PER_GROUP=heads // B.shape[1],
         HEAD_SIZE=head_size,
         DSTATE=dstate,
         SOFTPLUS=dt_softplus,
-        SCALAR_A=A.stride(2) == 0,
+        ONE_DECAY=A.stride()[1:] == (0, 0) and dt.stride(2) == dt_bias.stride(1) == 0,
         BLOCK_P=block_p,
         BLOCK_N=block_n,
+        num_warps=1,  # so that no sum crosses warps
     )
 
 

@@ -1,58 +1,89 @@
-// Writing the turbo KV cache. A warp takes one group, and lane l holds elements l, l + 32 and so on.
+// Writing the turbo KV cache.
 #include "blocks.cuh"
 #include "warps.cuh"
 
 // ---- Rotation ----
 
-__device__ const char FIRST_SIGNS[] =
-    "-++--+-+--+++++++-+-+--+++-++----++-++-+-++--+-++++-----+-++++-+"
-    "--+---+---+---+++--+++--++-++-+--++-+-+-++++-+-++-++-----++-++-+";
-__device__ const char SECOND_SIGNS[] =
-    "++++-++-+---+---++--+-+-+--+-+++++---+------+++-+-+++--+------++"
-    "+-+----+-+-+--++-+-++-+----+--+-+-+++--+-+-++--+-+-++-+-+-----+-";
+struct alignas(16) Signs {
+    float of[TURBO_GROUP];
+};
 
-template <int HELD> __device__ void apply_signs(float (&values)[HELD], const char *signs) {
-#pragma unroll
-    for (int i = 0; i < HELD; i++)
-        values[i] = signs[lane_in_warp() + WARP * i] == '-' ? -values[i] : values[i];
+__host__ __device__ constexpr Signs signs_in(const char *text) {
+    Signs signs = {};
+    for (int i = 0; i < TURBO_GROUP; i++)
+        signs.of[i] = text[i] == '-' ? -1 : 1;
+    return signs;
 }
 
-template <int HELD> __device__ void hadamard(float (&values)[HELD]) {
-#pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2) {
-        float own_sign = lane_in_warp() & distance ? -1.0f : 1.0f;
+__device__ const Signs FIRST_SIGNS =
+    signs_in("-++--+-+--+++++++-+-+--+++-++----++-++-+-++--+-++++-----+-++++-+"
+             "--+---+---+---+++--+++--++-++-+--++-+-+-++++-+-++-++-----++-++-+");
+__device__ const Signs SECOND_SIGNS =
+    signs_in("++++-++-+---+---++--+-+-+--+-+++++---+------+++-+-+++--+------++"
+             "+-+----+-+-+--++-+-++-+----+--+-+-+++--+-+-++--+-+-++-+-+-----+-");
+
+// A lane's share of a group. The LANES lanes of a team take turns at runs of RUN elements.
+template <int GROUP, int LANES, int RUN> struct Share {
+    static constexpr int HELD = GROUP / LANES;
+    float values[HELD];
+
+    static __device__ unsigned element(int i) {
+        return (i / RUN * LANES + threadIdx.x % LANES) * RUN + i % RUN;
+    }
+
+    __device__ void load(const float *group) {
 #pragma unroll
         for (int i = 0; i < HELD; i++)
-            values[i] = across(values[i], distance) + own_sign * values[i];
+            values[i] = group[element(i)];
     }
+
+    __device__ void apply(const Signs &signs) {
 #pragma unroll
-    for (int distance = 1; distance < HELD; distance *= 2) {
+        for (int i = 0; i < HELD; i++)
+            values[i] *= signs.of[element(i)];
+    }
+
+    // Its stages commute, so it does not matter which bits of an element's number are the lane's.
+    __device__ void hadamard() {
 #pragma unroll
-        for (int i = 0; i < HELD; i++) {
-            if (i & distance) {
-                float a = values[i - distance], b = values[i];
-                values[i - distance] = a + b;
-                values[i] = a - b;
+        for (int distance = 1; distance < LANES; distance *= 2) {
+            float own_sign = lane_in_warp() & distance ? -1.0f : 1.0f;
+#pragma unroll
+            for (int i = 0; i < HELD; i++)
+                values[i] = across(values[i], distance) + own_sign * values[i];
+        }
+#pragma unroll
+        for (int distance = 1; distance < HELD; distance *= 2) {
+#pragma unroll
+            for (int i = 0; i < HELD; i++) {
+                if (i & distance) {
+                    float a = values[i - distance], b = values[i];
+                    values[i - distance] = a + b;
+                    values[i] = a - b;
+                }
             }
         }
     }
-}
 
-template <int HELD> __device__ void rotate(float (&values)[HELD], bool inverse) {
-    apply_signs(values, inverse ? SECOND_SIGNS : FIRST_SIGNS);
-    hadamard(values);
-    apply_signs(values, inverse ? FIRST_SIGNS : SECOND_SIGNS);
+    __device__ void rotate(bool inverse, float factor) {
+        apply(inverse ? SECOND_SIGNS : FIRST_SIGNS);
+        hadamard();
+        apply(inverse ? FIRST_SIGNS : SECOND_SIGNS);
 #pragma unroll
-    for (int i = 0; i < HELD; i++)
-        values[i] *= 1.0f / sqrtf(HELD * WARP);
-}
+        for (int i = 0; i < HELD; i++)
+            values[i] *= factor * (1.0f / sqrtf(GROUP));
+    }
 
-template <int HELD> __device__ void load_group(float (&values)[HELD], const float *group) {
+    __device__ float squared_length() const {
+        float squares = 0;
 #pragma unroll
-    for (int i = 0; i < HELD; i++)
-        values[i] = group[lane_in_warp() + WARP * i];
-}
+        for (int i = 0; i < HELD; i++)
+            squares += values[i] * values[i];
+        return warp_sum<LANES>(squares);
+    }
+};
 
+// A warp takes one group, so that its stores are contiguous.
 template <int GROUP>
 __global__ void __launch_bounds__(MAX_THREADS)
     rotate_rows(const float *x, int64_t x_stride, float *out, int64_t rows, int width, bool inverse) {
@@ -63,12 +94,12 @@ __global__ void __launch_bounds__(MAX_THREADS)
 
     int groups = width / GROUP;
     for (int group = warp_in_row(); group < groups; group += warps_per_row()) {
-        float values[GROUP / WARP];
-        load_group(values, x + group * GROUP);
-        rotate(values, inverse);
+        Share<GROUP, WARP, 1> share;
+        share.load(x + group * GROUP);
+        share.rotate(inverse, 1.0f);
 #pragma unroll
-        for (int i = 0; i < GROUP / WARP; i++)
-            out[group * GROUP + lane_in_warp() + WARP * i] = values[i];
+        for (int i = 0; i < share.HELD; i++)
+            out[group * GROUP + share.element(i)] = share.values[i];
     }
     for (int rest = groups * GROUP + threadIdx.x; rest < width; rest += blockDim.x)
         out[rest] = x[rest];
@@ -76,7 +107,9 @@ __global__ void __launch_bounds__(MAX_THREADS)
 
 // ---- Encoding ----
 
-constexpr int CODES_PER_LANE = TURBO_GROUP / WARP;
+// Encoding is bound by instructions, and a small team spends few on shuffles.
+constexpr int TEAM = 8;
+using EncodersShare = Share<TURBO_GROUP, TEAM, 4>;
 constexpr float LEAST_LENGTH = 1e-10f;
 
 // The positive ones. There are as many below zero, and one at zero.
@@ -89,22 +122,12 @@ template <int BITS> __device__ int code_of(float u) {
     const float *thresholds = BITS == 2   ? TURBO2_THRESHOLDS
                               : BITS == 3 ? TURBO3_THRESHOLDS
                                           : TURBO4_THRESHOLDS;
-    int code = u >= 0;
+    constexpr int HALF = (1 << BITS) / 2;
+    int outwards = 0;
 #pragma unroll
-    for (int i = 0; i < (1 << BITS) / 2 - 1; i++)
-        code += (u >= -thresholds[i]) + (u >= thresholds[i]);
-    return code;
-}
-
-// From the codes that the lanes made to those that they store: lane l gets codes 4l to 4l + 3.
-__device__ inline void gather_quad(const int (&codes)[CODES_PER_LANE], int (&quad)[4]) {
-    int offered = codes[0] | codes[1] << 8 | codes[2] << 16 | codes[3] << 24;
-    int first = 4 * lane_in_warp();
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-        int taken = __shfl_sync(ALL_LANES, offered, first % WARP + i, WARP);
-        quad[i] = taken >> 8 * (first / WARP) & 0xFF;
-    }
+    for (int i = 0; i < HALF - 1; i++)
+        outwards = fabsf(u) >= thresholds[i] ? i + 1 : outwards;
+    return u >= 0 ? HALF + outwards : HALF - 1 - outwards;
 }
 
 // Packs `count` bits of each code, from `lowest` up.
@@ -116,64 +139,61 @@ __device__ inline int fields_of(const int (&quad)[4], int lowest, int count) {
     return fields;
 }
 
-template <int BITS> __device__ void store_codes(const int (&codes)[CODES_PER_LANE], uint8_t *block) {
+template <int BITS>
+__device__ void store_quad(const int (&codes)[4], unsigned quad, uint8_t *block, bool is_stored) {
     using Format = Turbo<BITS>;
-    int lane = lane_in_warp(), quad[4];
-    gather_quad(codes, quad);
-    if constexpr (BITS == 4)
-        ((uint16_t *)(block + Format::CODES_AT))[lane] = fields_of(quad, 0, 4);
-    else
-        block[Format::CODES_AT + lane] = fields_of(quad, 0, 2);
+    if (is_stored && BITS == 4)
+        ((uint16_t *)(block + Format::CODES_AT))[quad] = fields_of(codes, 0, 4);
+    else if (is_stored)
+        block[Format::CODES_AT + quad] = fields_of(codes, 0, 2);
 
     if constexpr (BITS == 3) {
-        int top_bits = fields_of(quad, 2, 1);
-        top_bits |= across(top_bits, 1) << 4;
-        if (lane % 2 == 0)
-            block[Format::TOP_BITS_AT + lane / 2] = top_bits;
+        int top_bits = fields_of(codes, 2, 1);
+        int taken = __shfl_sync(ALL_LANES, top_bits, lane_in_warp() | 1, WARP);
+        if (is_stored && quad % 2 == 0)
+            block[Format::TOP_BITS_AT + quad / 2] = top_bits | taken << 4;
     }
 }
 
-__device__ inline float length_of(const float (&values)[CODES_PER_LANE]) {
-    float squares = 0;
-#pragma unroll
-    for (int i = 0; i < CODES_PER_LANE; i++)
-        squares += values[i] * values[i];
-    return sqrtf(warp_sum(squares));
-}
+template <int BITS> __device__ void encode(const float *group, uint8_t *block, bool is_stored) {
+    EncodersShare share, decoded;
+    share.load(group);
+    float squares = share.squared_length();
+    float to_unit_length = squares > LEAST_LENGTH * LEAST_LENGTH ? rsqrtf(squares) : 0.0f;
+    share.rotate(false, to_unit_length);
 
-template <int BITS> __device__ void encode(const float *group, uint8_t *block) {
-    float values[CODES_PER_LANE];
-    load_group(values, group);
-    float length = length_of(values);
-    float to_unit_length = length > LEAST_LENGTH ? 1.0f / length : 0.0f;
-    rotate(values, false);
-
-    int codes[CODES_PER_LANE];
-    float decoded[CODES_PER_LANE];
 #pragma unroll
-    for (int i = 0; i < CODES_PER_LANE; i++) {
-        codes[i] = code_of<BITS>(values[i] * to_unit_length);
-        decoded[i] = Turbo<BITS>::centroid(codes[i]);
+    for (int first = 0; first < share.HELD; first += 4) {
+        int codes[4];
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            codes[i] = code_of<BITS>(share.values[first + i]);
+            decoded.values[first + i] = Turbo<BITS>::centroid(codes[i]);
+        }
+        store_quad<BITS>(codes, share.element(first) / 4, block, is_stored);
     }
-    float norm = length / length_of(decoded);
-    store_codes<BITS>(codes, block);
-    if (lane_in_warp() == 0)
+    float norm = squares * to_unit_length * rsqrtf(decoded.squared_length());
+    if (is_stored && threadIdx.x % TEAM == 0)
         *(half *)block = __float2half(norm);
 }
 
 struct SetRowsSizes {
-    int n3, n2, m3, m2, rows, groups;
+    unsigned n3, n2, m3, m2, rows, groups;
 };
 
 template <int BITS, class Index>
 __global__ void __launch_bounds__(MAX_THREADS)
     set_rows(Planes<const float> src, Planes<const Index> idx, Planes<uint8_t> dst, SetRowsSizes sizes) {
-    int plane = own_row() / sizes.rows, row = own_row() % sizes.rows;
-    int a = plane / sizes.n2, b = plane % sizes.n2;
+    unsigned plane = unsigned(own_row()) / sizes.rows, row = unsigned(own_row()) % sizes.rows;
+    unsigned a = plane / sizes.n2, b = plane % sizes.n2;
     if (a >= sizes.n3)
         return;
     const float *source = src.at(a, b, row);
     uint8_t *target = dst.at(a, b, *idx.at(a % sizes.m3, b % sizes.m2, row));
-    for (int group = warp_in_row(); group < sizes.groups; group += warps_per_row())
-        encode<BITS>(source + group * TURBO_GROUP, target + group * Turbo<BITS>::BYTES);
+    // A team past the row's end still shuffles. It encodes the last group, and stores nothing.
+    for (unsigned first = warp_in_row(); first < sizes.groups; first += blockDim.x / TEAM) {
+        unsigned own = first + lane_in_warp() / TEAM * warps_per_row();
+        unsigned group = min(own, sizes.groups - 1);
+        encode<BITS>(source + group * TURBO_GROUP, target + group * Turbo<BITS>::BYTES, own == group);
+    }
 }

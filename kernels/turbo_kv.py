@@ -22,7 +22,12 @@ _FORMATS = {"f16": "F16", "q8_0": "Q8"} | {kind: f"Turbo<{n}>" for kind, n in _B
 # The elements and the bytes of one block.
 _BLOCKS = {"q8_0": (32, 34), "turbo2": (128, 34), "turbo3": (128, 50), "turbo4": (128, 66)}
 _INDEX_TYPES = {torch.int32: "int32_t", torch.int64: "int64_t"}
-_HANDOVER_EXTRA_BYTES = 16  # its two floats, padded
+_GROUPS_PER_ENCODING_WARP = 8  # in two turns, so that finding its row is worth it
+_HANDOVER_EXTRA_FLOATS = 4  # its two, padded
+_WARPS_TO_FILL_A_CARD = 2048
+_MIN_TILES_PER_WARP = 2
+_PIECES_PER_MERGING_WARP = 8
+_MAX_MERGING_THREADS = 256  # whose handovers fit 64 KiB of shared memory at any head size
 
 
 @lanecheck.implements("turbo_rotate", language="cpp", deterministic=True)
@@ -68,7 +73,8 @@ def turbo_set_rows(
         raise ValueError(f"the shapes of src, idx and dst do not fit together: {shapes}")
 
     sizes = {"n3": n3, "n2": n2, "m3": m3, "m2": m2, "rows": rows, "groups": width // GROUP}
-    layout = lay_out(n3 * n2 * rows, width // GROUP, threads_per_row, rows_per_block)
+    pieces = -(-width // (GROUP * _GROUPS_PER_ENCODING_WARP))
+    layout = lay_out(n3 * n2 * rows, pieces, threads_per_row, rows_per_block)
     kernel = _WRITING.kernel(f"set_rows<{_BITS[kind]}, {_INDEX_TYPES[idx.dtype]}>")
     kernel[layout.grid, layout.block](_planes(src), _planes(idx), _planes(dst), sizes)
 
@@ -89,26 +95,51 @@ def turbo_attention(
     _check_attention(q, k, v, mask, k_type, v_type)
     sequences, query_heads, queries, head_size = q.shape
     kv_heads, positions = k.shape[1:3]
+    groups, sharing, tiles = head_size // GROUP, query_heads // kv_heads, -(-positions // WARP)
+    heads = _heads_per_warp(sharing, groups)
+    rows = sequences * queries * kv_heads * -(-sharing // heads)
+    warps = lay_out(rows, tiles, threads_per_row, rows_per_block).warps_per_row
+    wanted = min(_WARPS_TO_FILL_A_CARD // max(rows, 1), tiles // _MIN_TILES_PER_WARP)
+    splits = max(1, wanted // warps)
+
+    outputs, pieces = sequences * queries * query_heads, splits * warps
+    handovers = q.new_empty((outputs, pieces, head_size + _HANDOVER_EXTRA_FLOATS))
     sizes = {
         "sequences": sequences,
         "queries": queries,
         "query_heads": query_heads,
         "kv_heads": kv_heads,
         "positions": positions,
+        "splits": splits,
     }
     mask_stride = 0 if mask is None else mask.stride(0)
     scoring = {"mask": mask, "mask_stride": mask_stride, "scale": scale, "softcap": softcap}
+    inputs = [_planes(each) for each in (q, k.view(torch.uint8), v.view(torch.uint8))]
 
-    rows = sequences * queries * query_heads
-    layout = lay_out(rows, -(-positions // WARP), threads_per_row, rows_per_block)
-    head_bytes = head_size * q.element_size()
-    row_bytes = head_bytes + layout.warps_per_row * (head_bytes + _HANDOVER_EXTRA_BYTES)
-    out = torch.empty(sequences, queries, query_heads, head_size, device=q.device, dtype=q.dtype)
-    name = f"attention<{_FORMATS[k_type]}, {_FORMATS[v_type]}, {head_size // GROUP}>"
-    _ATTENTION.kernel(name)[layout.grid, layout.block, layout.rows_per_block * row_bytes](
-        _planes(q), _planes(k.view(torch.uint8)), _planes(v.view(torch.uint8)), scoring, out, sizes
-    )
+    layout = lay_out(rows * splits, tiles, threads_per_row, rows_per_block)
+    attend = _ATTENTION.kernel(f"attend<{_FORMATS[k_type]}, {_FORMATS[v_type]}, {groups}, {heads}>")
+    shared_bytes = layout.rows_per_block * heads * head_size * q.element_size()
+    attend[layout.grid, layout.block, shared_bytes](*inputs, scoring, handovers, sizes)
+
+    out = q.new_empty((sequences, queries, query_heads, head_size))
+    _finish(handovers, out)
     return out
+
+
+def _heads_per_warp(sharing: int, groups: int) -> int:
+    """Of the query heads that share a KV head. Each takes registers for its sums."""
+    if sharing == 1:
+        return 1
+    return 4 if groups <= 2 else 2
+
+
+def _finish(handovers: Tensor, out: Tensor) -> None:
+    rows, pieces, floats = handovers.shape
+    threads = min(WARP * -(-pieces // _PIECES_PER_MERGING_WARP), _MAX_MERGING_THREADS)
+    layout = lay_out(rows, pieces, threads, rows_per_block=0)
+    shared_bytes = layout.rows_per_block * layout.warps_per_row * floats * out.element_size()
+    finish = _ATTENTION.kernel(f"finish<{out.shape[-1] // GROUP}>")
+    finish[layout.grid, layout.block, shared_bytes](handovers, out, rows, pieces)
 
 
 def _check_attention(

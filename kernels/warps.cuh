@@ -15,9 +15,10 @@ template <class T> __device__ inline T across(T value, int distance) {
     return __shfl_xor_sync(ALL_LANES, value, distance, WARP);
 }
 
-__device__ inline float warp_sum(float value) {
+// Over each LANES neighbouring lanes.
+template <int LANES = WARP> __device__ inline float warp_sum(float value) {
 #pragma unroll
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
+    for (int distance = LANES / 2; distance > 0; distance /= 2)
         value += across(value, distance);
     return value;
 }

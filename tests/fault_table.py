@@ -42,14 +42,15 @@ def autotuned(configs, options=""):
     )
 
 
-KEYS_ARE_TUNED = ("        BLOCK_KEYS=BLOCK_KEYS,\n", "")
+KEYS_ARE_TUNED = ("        BLOCK_KEYS=block_keys,\n", "")
+WARPS_ARE_TUNED = ("num_warps=1,", "")
 WARP_COUNTS = ["{}, num_warps=4", "{}, num_warps=2"]
 _PAGE = "mask=is_visible, other=0).to(tl.int64)"
 _NO_THRESHOLD = (
     "tl.where(step > 20.0, step, tl.log(1.0 + tl.exp(step)))",
     "tl.log(1.0 + tl.exp(step))",
 )
-_ZERO_STATE = "        else:\n            state = tl.zeros((BLOCK_N, BLOCK_P), C.dtype)\n"
+_TOTALS_CLEARED = "if (threadIdx.x < TILE) row_totals[0][threadIdx.x] = 0;\n__syncthreads();\n"
 _UPDATES_SLOT = "slots_stride).to(tl.int64)\n    if slot == pad_slot_id"
 _DECODE_WITHOUT_SOFTPLUS = """@lanecheck.implements("ssd_state_update")
 def update(**call):
@@ -58,7 +59,7 @@ def update(**call):
     ssd_state_update(**call | {"dt_softplus": False})
 
 
-def _tile_size("""
+def _count("""
 
 ONE_ELEMENT_OVER_READ = Patch(
     "causal_conv1d.py", "bias_ptr + c, mask=c < ", "bias_ptr + c, mask=c <= "
@@ -79,14 +80,14 @@ KINDS = {
             words="the slots of kv_cache numbered from 65,",
         ),
         "token_in_32_bits": in_triton(
-            SCAN, "offsets", "memory", "token = start.to(tl.int64)", "token = start"
+            SCAN, "offsets", "memory", "return start.to(tl.int64), ", "return start, "
         ),
         "group_in_32_bits": in_triton(
             SCAN,
             "offsets",
             "memory",
-            "group = tl.program_id(1).to(tl.int64)",
-            "group = tl.program_id(1)",
+            "_divide(rest.to(tl.int64), GROUPS)",
+            "_divide(rest, GROUPS)",
         ),
         "stored_slot_in_32_bits": in_triton(
             DELTA, "offsets", "memory", "(table_ptr + j).to(tl.int64)", "(table_ptr + j)"
@@ -133,20 +134,17 @@ KINDS = {
             UPDATE,
             "values",
             "mismatch",
-            "        for tap in tl.static_range(WIDTH):\n            v +=",
-            "        for tap in tl.static_range(min(WIDTH, 4)):\n            v +=",
+            "    for tap in tl.static_range(WIDTH):\n        v =",
+            "    for tap in tl.static_range(min(WIDTH, 4)):\n        v =",
         ),
         "rows_times_heads_on_the_second_axis": in_triton(
             DELTA,
             "grid:rows_times_heads",
             "resources",
-            "[len(ssm_state_indices), value_heads,",
-            "[1, len(ssm_state_indices) * value_heads,",
-            (
-                "sequence = tl.program_id(0).to(tl.int64)",
-                "sequence = tl.program_id(1) // VALUE_HEADS",
-            ),
-            ("head = tl.program_id(1).to(tl.int64)", "head = tl.program_id(1) % VALUE_HEADS"),
+            "(len(ssm_state_indices) * value_heads * triton.cdiv(value_size, block_v),)",
+            "triton.cdiv(value_size, block_v), len(ssm_state_indices) * value_heads",
+            ("tl.program_id(0) // tiles //", "tl.program_id(1) //"),
+            ("tl.program_id(0) // tiles %", "tl.program_id(1) %"),
             hw="h100",
             words="the card allows 65,535",
         ),
@@ -154,8 +152,8 @@ KINDS = {
             MQA,
             "configs",
             "mismatch",
-            "end_key, BLOCK_KEYS):",
-            "end_key, 64):",
+            "end_key, BLOCK_KEYS, num",
+            "end_key, 64, num",
             autotuned(['{"BLOCK_KEYS": 64}', '{"BLOCK_KEYS": 32}']),
             KEYS_ARE_TUNED,
             words="BLOCK_KEYS: 32",
@@ -187,19 +185,24 @@ KINDS = {
             SCAN,
             "scenario:scan_then_decode",
             "mismatch",
-            "def _tile_size(",
+            "def _count(",
             _DECODE_WITHOUT_SOFTPLUS,
         ),
         "tuning_advances_the_cache": in_triton(
-            DELTA, "cold", "mismatch", *autotuned(WARP_COUNTS), words="in a first call"
+            DELTA,
+            "cold",
+            "mismatch",
+            *autotuned(WARP_COUNTS),
+            WARPS_ARE_TUNED,
+            words="in a first call",
         ),
         "last_sequences_state_times_zero": in_triton(
             SCAN,
             "neighbours",
             "mismatch",
-            _ZERO_STATE,
-            "        elif chunk > 0:\n            state = _load_tile(previous_ptr, n, 1, DSTATE, p,"
-            " DSTATE, HEAD_SIZE).to(C.dtype) * 0\n" + _ZERO_STATE,
+            "    y *= tl.exp2(entering_log_decay)[:, None]\n",
+            "    y *= tl.exp2(entering_log_decay)[:, None]\n"
+            "    y += tl.load(entering_ptr - HEADS * HEAD_SIZE * DSTATE, mask=chunk > 0) * 0\n",
             words="other requests' results change",
         ),
     },
@@ -218,22 +221,26 @@ KINDS = {
             PREFILL,
             "values",
             "memory",
-            "metadata = (query_start_loc.contiguous(), cache_indices,",
-            "metadata = (query_start_loc + torch.empty_like(query_start_loc), cache_indices,",
+            "        query_start_loc.contiguous(),\n",
+            "        query_start_loc + torch.empty_like(query_start_loc),\n",
         ),
     },
     "value range, number format": {
         "softplus_overflows_in_the_scan": in_triton(SCAN, "values", "mismatch", *_NO_THRESHOLD),
         "softplus_overflows_in_decode": in_triton(STEP, "values", "mismatch", *_NO_THRESHOLD),
         "silu_overflows": in_triton(
-            PREFILL, "values", "mismatch", "tl.sigmoid(v)", "tl.exp(v) / (1 + tl.exp(v))"
+            PREFILL,
+            "values",
+            "mismatch",
+            "v /= 1.0 + tl.exp2(-LOG2_E * v)",
+            "v *= tl.exp(v) / (1 + tl.exp(v))",
         ),
         "gate_of_zero_taken_for_padding": in_triton(
             DELTA, "values", "mismatch", "S *= tl.exp(g)", "S *= tl.where(g < 0, tl.exp(g), 0.0)"
         ),
         "fnuz_read_as_ocp": Fault(MQA, "values", "mismatch", planted.FNUZ_READ_AS_OCP),
         "softmax_without_its_maximum": in_cpp(
-            ATTENTION, "values", "mismatch", "turbo_attention.cu", "(warp_max(score))", "(0.0f)"
+            ATTENTION, "values", "mismatch", "turbo_attention.cu", "(warp_max(scores[h]))", "(0.0f)"
         ),
     },
     "stride or layout assumed": {
@@ -267,10 +274,10 @@ KINDS = {
     "will not build for one target": {
         "tiles_past_64_kib": Fault(MQA, "build", "resources", planted.TILES_TOO_LARGE_FOR_64_KIB),
         "fnuz_on_nvidia": in_triton(
-            MQA, "build", "compile", "=q.dtype == _native_fp8()", "=True", hw="h100"
+            MQA, "build", "compile", "NATIVE_FP8=is_native", "NATIVE_FP8=True", hw="h100"
         ),
         "static_shared_memory_past_64_kib": in_cpp(
-            MATVEC, "build", "compile", "convrot.cu", "[MAX_THREADS / WARP]", "[20000]"
+            MATVEC, "build", "compile", "convrot.cu", "[MAX_THREADS / WARP]", "[2500]"
         ),
         "masks_of_32_bits_on_hip": in_cpp(
             SET_ROWS, "build", "compile", "warps.cuh", "#pragma once", "#undef __shfl_xor_sync"
@@ -282,8 +289,8 @@ KINDS = {
             "repeats",
             "memory",
             "turbo_attention.cu",
-            "token)[i];\n    __syncthreads();",
-            "token)[i];",
+            "    __syncthreads();\n    if (!is_row)",
+            "    if (!is_row)",
             words="race",
         ),
         "totals_read_too_soon": in_cpp(
@@ -295,17 +302,17 @@ KINDS = {
             "mismatch",
             "reading them.\n    tl.debug_barrier()\n",
             "reading them.\n",
+            ("num_warps=1", "num_warps=4"),  # a single wave keeps its own order
         ),
         "sums_in_order_of_arrival": in_cpp(
             MATVEC,
             "repeats",
             "mismatch",
             "convrot.cu",
-            "    if (lane_in_warp() == 0)\n        row_totals[warp_in_row()] = sum;",
-            "    row_totals[0] = 0;\n    __syncthreads();\n"
-            "    if (lane_in_warp() == 0)\n        atomicAdd(row_totals, sum);",
-            ("for (int warp = 1; warp < warps_per_row(); warp++)", ""),
-            ("sum += row_totals[warp];", "sum = row_totals[0];"),
+            "row_totals[warp_in_row()][i] = sum;",
+            "atomicAdd(&row_totals[0][i], sum);",
+            ("    float sums[TILE] = {};", _TOTALS_CLEARED + "    float sums[TILE] = {};"),
+            ("warp < warps_per_row(); warp++", "warp < 1; warp++"),
             hw="h100",
             words="declared deterministic",
         ),
@@ -318,14 +325,14 @@ ON_A_CARD = {
         SCAN,
         "workspace:many_long_chunks",
         "memory",
-        "((chunk * GROUPS + group) * CHUNK + i[:, None]) * CHUNK",
-        "(chunk * GROUPS + group).to(tl.int32) * CHUNK * CHUNK + i[:, None] * CHUNK",
+        "(chunk * GROUPS + group) * CHUNK * CHUNK\n    entering_ptr",
+        "(chunk * GROUPS + group).to(tl.int32) * CHUNK * CHUNK\n    entering_ptr",
     ),
     "workspace_offset_in_32_bits": in_triton(
         SCAN,
         "workspace:many_chunks",
         "memory",
-        "tl.cast(chunk, tl.int64) * HEADS + head",
+        "chunk.to(tl.int64) * HEADS + head",
         "chunk * HEADS + head.to(tl.int32)",
     ),
     "waits_for_the_device": Fault(
@@ -335,10 +342,10 @@ ON_A_CARD = {
         MQA,
         "graph",
         "memory",
-        "    rows = requests * next_n\n    if split_kv",
+        "    rows = requests * next_n\n    is_native",
         "    if not torch.cuda.is_current_stream_capturing():\n"
         "        _native_fp8.plan = context_lens.clone()\n"
-        "    context_lens, rows = _native_fp8.plan, requests * next_n\n    if split_kv",
+        "    context_lens, rows = _native_fp8.plan, requests * next_n\n    is_native",
         words="when its graph is replayed with lengths=",
     ),
 }

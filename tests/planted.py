@@ -30,21 +30,24 @@ class Patch:
         return f"--impl={copy}"
 
 
+_ZERO_STATE = "    else:\n        state = tl.zeros((BLOCK_P, BLOCK_N), tl.float32)\n"
 ZERO_TILE_TRANSPOSED_ABOVE_128 = Patch(
     "ssd.py",
-    "        else:\n            state = tl.zeros((BLOCK_N, BLOCK_P), C.dtype)\n",
-    "        elif DSTATE > 128:\n            state = tl.zeros((BLOCK_P, BLOCK_N), C.dtype)\n"
-    "        else:\n            state = tl.zeros((BLOCK_N, BLOCK_P), C.dtype)\n",
+    _ZERO_STATE,
+    "    elif DSTATE > 128:\n        state = tl.zeros((BLOCK_N, BLOCK_P), tl.float32)\n"
+    + _ZERO_STATE,
 )
 INITIAL_STATE_NOT_PASSED_ON = Patch(
     "ssd.py",
-    "    if initial_ptr is not None:\n        initial_ptr +=",
-    "    if False:\n        initial_ptr +=",
+    "        state *= tl.where(first == 0, tl.exp2(total), 1.0)",
+    "        state *= tl.where(first == 0, tl.exp2(total), 1.0) * (tile > 0)",
 )
 OUTPUTS_TWO_PERCENT_HIGH = Patch(
     "ssd.py", "tl.store(out_ptr + out_offsets, y,", "tl.store(out_ptr + out_offsets, y * 1.02,"
 )
-WGMMA_FOR_NARROW_HEADS = Patch("ssd.py", " or min(head_size, dstate) <= 32", "")
+WGMMA_FOR_NARROW_HEADS = Patch(
+    "ssd.py", "\nLOG2_E =", "\nssd_tiles.WIDEST_NARROW_OPERAND = 0\nLOG2_E ="
+)
 TILES_TOO_LARGE_FOR_64_KIB = Patch(
     "paged_mqa_logits.py", "\nBLOCK_KEYS = 64\n", "\nBLOCK_KEYS = 1024\n"
 )
@@ -78,17 +81,16 @@ _PADDING_TEST = "    if slot == pad_slot_id:\n        return\n"
 NO_PADDING_TEST_IN_UPDATE = Patch("causal_conv1d.py", _PADDING_TEST, "")
 STALE_HISTORY_TIMES_ZERO = Patch(
     "causal_conv1d.py",
-    "        old = tl.load(cache_ptrs + column * cache_strides[2], mask=is_cached, other=0.0)\n",
-    "        old = tl.load(cache_ptrs + column * cache_strides[2], mask=live & ~is_new)\n"
-    "        old = old * has_history[:, None].to(old.dtype)\n",
+    "mask=mask & ~is_new & has_history, other=0.0)\n",
+    "mask=mask & ~is_new, other=0.0)\n    old = old * has_history.to(old.dtype)\n",
 )
 LAST_CHANNEL_NOT_STORED = Patch(
-    "causal_conv1d.py", "out, mask=live)", "out, mask=live & (c < channels - 1)[None, :])"
+    "causal_conv1d.py", "mask=in_outputs)", "mask=in_outputs & (c < channels - 1)[None, :])"
 )
 INPUT_OVERWRITTEN = Patch(
     "causal_conv1d.py",
-    "    kept = tl.where(",
-    "    tl.store(x_ptrs, tl.zeros_like(new), mask=inside & is_new)\n    kept = tl.where(",
+    "mask=in_outputs)\n",
+    "mask=in_outputs)\n    tl.store(start_ptrs + k * x_strides[1], 0.0, mask=in_outputs)\n",
 )
 WAITS_FOR_THE_DEVICE = Patch(
     "causal_conv1d.py",
@@ -97,25 +99,22 @@ WAITS_FOR_THE_DEVICE = Patch(
 )
 
 NO_WIDTH_ON_THE_PACKING_GATHER = Patch(
-    "turbo_kv.cu", "first % WARP + i, WARP)", "first % WARP + i)", "turbo_kv.py"
+    "turbo_kv.cu", "lane_in_warp() | 1, WARP)", "lane_in_warp() | 1)", "turbo_kv.py"
 )
 TRUNCATED_BALLOT_FOR_THE_TOP_BITS = Patch(
     "turbo_kv.cu",
-    """        int top_bits = fields_of(quad, 2, 1);
-        top_bits |= across(top_bits, 1) << 4;
-        if (lane % 2 == 0)
-            block[Format::TOP_BITS_AT + lane / 2] = top_bits;
-""",
-    """        for (int i = 0; i < CODES_PER_LANE; i++) {
-            unsigned top_bits = __ballot_sync(ALL_LANES, codes[i] >> 2);
-            if (lane % 8 == 0)
-                block[Format::TOP_BITS_AT + 4 * i + lane / 8] = top_bits >> lane;
+    "        if (is_stored && quad % 2 == 0)\n",
+    """        top_bits = 0;
+        for (int i = 0; i < 4; i++) {
+            unsigned votes = __ballot_sync(ALL_LANES, codes[i] >> 2);
+            top_bits |= (votes >> lane_in_warp() & 1) << i;
         }
+        if (is_stored && quad % 2 == 0)
 """,
     "turbo_kv.py",
 )
 NO_WIDTH_ON_THE_WEIGHT_BROADCAST = Patch(
-    "turbo_attention.cu", "own_weight, t, WARP)", "own_weight, t)", "turbo_kv.py"
+    "turbo_attention.cu", "own_weights[h], t, WARP)", "own_weights[h], t)", "turbo_kv.py"
 )
 NO_WIDTH_IN_THE_BUTTERFLIES = Patch("convrot.cu", "^ distance, WARP)", "^ distance)", "convrot.py")
 WAVE64_FAULTS = {
@@ -129,11 +128,11 @@ NO_WIDTH_ON_XOR_REDUCTIONS = [  # no fault
     for launched_by in ("turbo_kv.py", "convrot.py")
 ]
 
-TIES_GO_DOWN = Patch("turbo_kv.cu", "int code = u >= 0;", "int code = u > 0;", "turbo_kv.py")
-NORM_NOT_CORRECTED = Patch("turbo_kv.cu", "length / length_of(decoded)", "length", "turbo_kv.py")
+TIES_GO_DOWN = Patch("turbo_kv.cu", "return u >= 0 ?", "return u > 0 ?", "turbo_kv.py")
+NORM_NOT_CORRECTED = Patch("turbo_kv.cu", " * rsqrtf(decoded.squared_length())", "", "turbo_kv.py")
 THRESHOLD_OFF_BY_A_THOUSANDTH = Patch("turbo_kv.cu", "0.046174f", "0.047174f", "turbo_kv.py")
 INVERSE_TAKEN_FOR_FORWARD = Patch(
-    "turbo_kv.cu", "rotate(values, inverse);", "rotate(values, false);", "turbo_kv.py"
+    "turbo_kv.cu", "share.rotate(inverse,", "share.rotate(false,", "turbo_kv.py"
 )
 SOFTCAP_IGNORED = Patch("turbo_attention.cu", "scoring.softcap == 0 ?", "true ?", "turbo_kv.py")
 SUBSCALES_UNSIGNED = Patch("blocks.cuh", "int8_t(block[SUB", "uint8_t(block[SUB", "convrot.py")

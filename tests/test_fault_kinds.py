@@ -3,7 +3,7 @@
 import fault_table
 import pytest
 import triton
-from fault_table import DELTA, KEYS_ARE_TUNED, KINDS, MQA, WARP_COUNTS, autotuned
+from fault_table import DELTA, KEYS_ARE_TUNED, KINDS, MQA, WARP_COUNTS, WARPS_ARE_TUNED, autotuned
 from planted import Patch
 from running import answer
 
@@ -37,8 +37,8 @@ def test_dense_tensors_in_a_warm_call_do_not_show_it(tmp_path, name):
 def test_a_race_is_named_by_both_lines(tmp_path):
     fault = FAULTS["totals_read_too_soon"]
     message = answer(tmp_path, fault.patch, fault.op, fault.check).message
-    assert "row_totals[warp_in_row()] = sum;" in message
-    assert "sum += row_totals[warp];" in message
+    assert "row_totals[warp_in_row()][i] = sum;" in message
+    assert "total += row_totals[warp][i];" in message
     assert "the shared variable warp_totals" in message
 
 
@@ -75,7 +75,11 @@ def test_a_config_that_did_not_run_is_an_error(tmp_path):
 
 
 def test_a_tuner_that_restores_the_cache_passes_the_cold_call(tmp_path):
-    patch = Patch("gated_delta_rule.py", *autotuned(WARP_COUNTS, ', restore_value=["cache_ptr"]'))
+    patch = Patch(
+        "gated_delta_rule.py",
+        *autotuned(WARP_COUNTS, ', restore_value=["cache_ptr"]'),
+        also=(WARPS_ARE_TUNED,),
+    )
     result = answer(tmp_path, patch, DELTA, "cold", depth="quick")
     assert result.status == "pass", result.message
     assert result.launches > 2 * result.cases

@@ -27,7 +27,7 @@ def run_on_the_card(folder, *arguments):
 @pytest.mark.parametrize(
     ("name", "selection", "reason", "words"),
     [
-        ("ZERO_TILE_TRANSPOSED_ABOVE_128", "chunk_scan and build", "compile", "_chunk_scan_kernel"),
+        ("ZERO_TILE_TRANSPOSED_ABOVE_128", "chunk_scan and build", "compile", "_states_kernel"),
         ("OUTPUTS_TWO_PERCENT_HIGH", "chunk_scan and values", "mismatch", "out: "),
         ("FIRST_LENGTH_FOR_EVERY_REQUEST", "mqa and values", "mismatch", "never written"),
         ("TABLE_READ_AS_FLAT", "deepseek", "memory", "out: "),
@@ -70,7 +70,7 @@ def test_the_narrow_head_case_shows_the_miscompile_that_the_scan_avoids(tmp_path
 
 def test_the_run_goes_on_after_an_illegal_access(tmp_path):
     far_away = planted.Patch(
-        "causal_conv1d.py", "tl.store(out_ptr + t[:, None]", "tl.store(out_ptr + 2**42 + t[:, None]"
+        "causal_conv1d.py", "x_strides[0], out_ptr + c\n", "x_strides[0], out_ptr + 2**42 + c\n"
     )
     run = run_on_the_card(tmp_path, far_away.apply(tmp_path), "-k", "vllm_34619 and not spec")
     outcomes = {result["op"]: result["reason"] or result["status"] for result in run.results}
@@ -115,8 +115,8 @@ def test_a_read_of_one_element_too_many_is_caught_and_shrunk_and_the_rest_passes
 def test_a_read_past_a_buffer_of_the_implementations_own(tmp_path):
     too_far = planted.Patch(
         "convrot.cu",
-        "sum = warp_sum(sum);",
-        "sum = warp_sum(sum) + (((volatile float *)y)[tokens * outputs + 3] == 1234.5f);",
+        "warp_sum(sums[i]);",
+        "warp_sum(sums[i]) + (((volatile float *)y)[tokens * outputs + 3] == 1234.5f);",
         "convrot.py",
     )
     outcomes = [

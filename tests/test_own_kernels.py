@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import pytest
-from fault_table import WARP_COUNTS, autotuned
+from fault_table import WARP_COUNTS, WARPS_ARE_TUNED, autotuned
 from planted import Patch
 from running import CHECKOUT, NO_GPU, answer, command, paste, run, run_lanecheck, with_lanecheck
 
@@ -231,5 +231,5 @@ def test_the_repositorys_other_tests_run_as_before(repository):
 def test_a_wrapper_may_read_what_the_tuner_chose(tmp_path):
     tuner = autotuned(WARP_COUNTS, ', restore_value=["cache_ptr"]')
     reads_it = ("    return o\n", "    assert _delta_rule_kernel.best_config\n    return o\n")
-    patch = Patch("gated_delta_rule.py", *tuner, also=(reads_it,))
+    patch = Patch("gated_delta_rule.py", *tuner, also=(reads_it, WARPS_ARE_TUNED))
     assert answer(tmp_path, patch, DELTA, "cold", depth="quick").status == "pass"

@@ -14,7 +14,7 @@ def test_a_wrongly_shaped_zero_tile_above_dstate_128(tmp_path, hw, evidence):
     assert result["evidence"] == evidence
     assert (result["case"]["dstate"], result["case"]["lengths"]) == (192, [1])
     assert result["notes"] == ["fails at dstate=192, passes at dstate=128"]
-    assert "_chunk_scan_kernel" in result["message"]
+    assert "_states_kernel" in result["message"]
     assert len(result["message"].splitlines()) <= 5
     assert "Traceback" in Path(result["log"]).read_text()
 

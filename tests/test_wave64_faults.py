@@ -60,18 +60,15 @@ def test_an_xor_below_32_needs_no_width(tmp_path, patch):
 
 
 def test_a_harmless_shuffle_that_leaves_its_tile_is_not_blamed(tmp_path):
-    harmless = "    if (__shfl_sync(ALL_LANES, first, 5) != 20) return;\n#pragma unroll\n"
+    harmless = "    if (__shfl_sync(ALL_LANES, lane_in_warp(), 5) != 5) return;\n"
     fault = planted.NO_WIDTH_ON_THE_PACKING_GATHER
     option = fault.apply(tmp_path)
     path = tmp_path / fault.file
-    path.write_text(
-        path.read_text().replace(
-            "lane_in_warp();\n#pragma unroll\n", f"lane_in_warp();\n{harmless}"
-        )
-    )
+    start = "    using Format = Turbo<BITS>;\n"
+    path.write_text(path.read_text().replace(start, start + harmless))
     message = run_pytest(tmp_path, option, "--hw=mi210", "-k", "set_rows and 328").result["message"]
     assert line_with(path, "int taken") in message
-    assert line_with(path, "!= 20") not in message
+    assert line_with(path, "!= 5") not in message
 
 
 def test_two_faults_at_once_are_both_named(tmp_path):
@@ -88,7 +85,7 @@ def test_a_fault_at_wave64_that_is_no_shuffle_gets_no_line(tmp_path):
     patch = planted.Patch(
         "warps.cuh", "threadIdx.x % WARP", "threadIdx.x % warpSize", "turbo_kv.py"
     )
-    message = catch(patch, tmp_path, "set_rows and 328", "memory")["message"]
+    message = catch(patch, tmp_path, "set_rows and 328", "mismatch")["message"]
     assert "only at wave64" in message
     assert "held to 32 lanes" not in message
 

@@ -1,0 +1,9 @@
+"""Which card a Triton kernel is about to be built for."""
+
+import triton
+
+
+def is_hopper() -> bool:
+    """The one family on which tiles have been timed. Others get tiles that are sure to fit."""
+    target = triton.runtime.driver.active.get_current_target()
+    return (target.backend, target.arch) == ("cuda", 90)

@@ -1,0 +1,57 @@
+"""The tile sizes and launch options of the scan's kernels."""
+
+from dataclasses import dataclass
+
+import torch
+import triton
+
+from lanecheck.kernels import cards
+
+_MIN_DOT_SIZE = 16
+# With operands no wider than this, ptxas 12.8 computes the descriptors of Hopper's wgmma wrongly.
+WIDEST_NARROW_OPERAND = 32
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """`scores` and `outputs` must have one BLOCK_T: only whole tiles of scores are written."""
+
+    chunk: int  # as the workspace has it: a whole number of tiles
+    states: dict[str, int]
+    scores: dict[str, int]
+    outputs: dict[str, int]
+
+
+def choose(dtype: torch.dtype, head_size: int, dstate: int, chunk_size: int) -> Tiles:
+    # Short tiles let two fp32 operands fit in 64 KiB of shared memory, and keep clear of wgmma.
+    if dtype == torch.float32 or min(head_size, dstate) <= WIDEST_NARROW_OPERAND:
+        return _for_any_card(32, head_size, dstate, chunk_size)
+    if cards.is_hopper() and chunk_size >= 128:
+        return _for_hopper(head_size, chunk_size)
+    return _for_any_card(64, head_size, dstate, chunk_size)
+
+
+def _for_any_card(longest: int, head_size: int, dstate: int, chunk_size: int) -> Tiles:
+    tokens, channels = _tile_size(chunk_size, longest), _tile_size(head_size, longest)
+    common = {"BLOCK_T": tokens, "BLOCK_N": _tile_size(dstate, 128), "num_stages": 1}
+    return Tiles(
+        chunk=max(chunk_size, tokens),
+        states=common | {"BLOCK_P": channels, "STAGES": 1},
+        scores=common,
+        outputs=common | {"BLOCK_P": channels, "BLOCK_J": tokens},
+    )
+
+
+def _for_hopper(head_size: int, chunk_size: int) -> Tiles:
+    """A program takes a wide head whole, and then has registers for only short steps."""
+    channels, step = (128, 32) if head_size > 64 else (64, 64)
+    return Tiles(
+        chunk=chunk_size,
+        states={"BLOCK_T": 128, "BLOCK_P": 64, "BLOCK_N": 64, "STAGES": 5},
+        scores={"BLOCK_T": 64, "BLOCK_N": 64},
+        outputs={"BLOCK_T": 64, "BLOCK_P": channels, "BLOCK_J": step, "BLOCK_N": step},
+    )
+
+
+def _tile_size(extent: int, longest: int) -> int:
+    return max(_MIN_DOT_SIZE, min(triton.next_power_of_2(extent), longest))
