@@ -14,7 +14,7 @@ def convolve(u: Tensor, weight: Tensor, bias: Tensor | None, silu: bool) -> Tens
     """u is [C, K + n]: the history, oldest first, then n new inputs. Returns fp32 [C, n]."""
     width = weight.shape[1]
     n = u.shape[1] - (width - 1)
-    v = torch.zeros(u.shape[0], n)
+    v = torch.zeros(u.shape[0], n, device=u.device)
     if bias is not None:
         v += bias.float()[:, None]
     for j in range(width):
@@ -36,7 +36,7 @@ def causal_conv1d_prefill(
     """Returns the outputs, NaN for padded sequences, and the new cache."""
     K = weight.shape[1] - 1
     x = x.to(cache.dtype)
-    out = torch.full(x.shape, torch.nan)
+    out = torch.full(x.shape, torch.nan, device=x.device)
     cache = cache.clone()
     for i, (start, end) in enumerate(itertools.pairwise(query_start_loc)):
         if slots[i] == padding_marker or start == end:
@@ -63,7 +63,7 @@ def causal_conv1d_update(
     """Returns the outputs, NaN for padded sequences, and the new cache."""
     K = weight.shape[1] - 1
     x = x.to(cache.dtype)
-    out = torch.full(x.shape, torch.nan)
+    out = torch.full(x.shape, torch.nan, device=x.device)
     cache = cache.clone()
     for i, (start, end) in enumerate(itertools.pairwise(query_start_loc)):
         if slots[i] == padding_marker or start == end:

@@ -39,7 +39,7 @@ def gated_delta_rule(
 ) -> tuple[Tensor, Tensor]:
     """Returns the outputs, zero for padded rows, and the new cache. Tensors are fp32."""
     q, k = scale * prepared(q, v.shape[1], normalise), prepared(k, v.shape[1], normalise)
-    o, new_cache = torch.zeros(v.shape), cache.clone()
+    o, new_cache = v.new_zeros(v.shape), cache.clone()
     for i, (start, end) in enumerate(itertools.pairwise(cu_seqlens)):
         if start == end:
             continue

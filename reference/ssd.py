@@ -33,7 +33,7 @@ def recurrence(
     """Returns y [T, H, P], and the state [H, P, N] after each token of `state_after`."""
     heads, head_size = x.shape[1:]
     groups, dstate = B.shape[1:]
-    group_of_head = torch.arange(heads) // (heads // groups)
+    group_of_head = torch.arange(heads, device=x.device) // (heads // groups)
     y = torch.empty_like(x)
     states = {}
     for sequence, (start, end) in enumerate(itertools.pairwise(cu_seqlens)):
@@ -105,7 +105,7 @@ def ssd_state_update(
 ) -> tuple[Tensor, Tensor]:
     """Returns the outputs, zero for padded rows, and the new states. Tensors are fp32."""
     step = step_sizes(dt, dt_bias, dt_softplus, (-math.inf, math.inf))
-    y, new_state = torch.zeros(x.shape), state.clone()
+    y, new_state = x.new_zeros(x.shape), state.clone()
     for i, (start, end) in enumerate(itertools.pairwise(cu_seqlens)):
         source = sources[i][max(num_accepted_tokens[i] - 1, 0) if num_accepted_tokens else 0]
         if source == padding_marker or start == end:

@@ -1,0 +1,66 @@
+"""Times each contender on one workload, after seeing that they all compute the same."""
+
+from dataclasses import dataclass
+
+import torch
+from peers import Contender, Function
+from timing import Replay
+from torch import Tensor
+from workload import Workload
+
+from lanecheck.reference import turbo_kv
+from lanecheck.worker.autotuning import Tuning
+
+# A graph has a call for each set of arguments, and the sets together are about this large.
+_BYTES_IN_A_GRAPH = 1 << 30
+_MIN_CALLS, _MAX_CALLS = 2, 32
+_MAX_DISAGREEMENT = 0.02  # relative, over the whole output: the suite is what judges values
+
+
+@dataclass(frozen=True)
+class Time:
+    microseconds: float
+    by_kernel: dict[str, float]
+
+
+def build(workload: Workload, contenders: dict[str, Contender]) -> None:
+    """Compiles every config, and times none, so that other processes may use the card meanwhile."""
+    arguments = workload.arguments()
+    for contender in contenders.values():
+        for function in contender.configs:
+            with Tuning(is_real=True).in_force(has_a_card=False):
+                function(**arguments)
+
+
+def race(workload: Workload, contenders: dict[str, Contender], profiles: bool) -> dict[str, Time]:
+    calls = min(max(_BYTES_IN_A_GRAPH // workload.moved_bytes, _MIN_CALLS), _MAX_CALLS)
+    sets = [workload.arguments() for _ in range(calls)]
+    ours = None
+    times = {}
+    for name, contender in contenders.items():
+        if contender.forget_tuning is not None:
+            contender.forget_tuning()
+        for function in contender.configs:
+            with Tuning(is_real=True, forgets=True).in_force(has_a_card=True):
+                output = output_of(workload, function)
+            ours = output if ours is None else ours
+            if not disagreement(ours, output) <= _MAX_DISAGREEMENT:
+                raise RuntimeError(f"{workload.name}: {name} computes something else")
+        replays = [Replay(function, sets) for function in contender.configs]
+        best = min(replays, key=Replay.microseconds) if len(replays) > 1 else replays[0]
+        times[name] = Time(best.microseconds(), best.microseconds_by_kernel() if profiles else {})
+    return times
+
+
+def output_of(workload: Workload, function: Function) -> Tensor:
+    torch.manual_seed(0)
+    arguments = workload.arguments()
+    returned = function(**arguments)
+    if workload.op == "turbo_set_rows":
+        return turbo_kv.decode(arguments["dst"][..., :256, :, :].cpu(), arguments["kind"])
+    return (arguments[workload.output] if workload.output else returned).float()
+
+
+def disagreement(ours: Tensor, theirs: Tensor) -> float:
+    difference = torch.where(ours.isneginf(), 0.0, ours - theirs)  # a logit that no row may see
+    return float(difference.norm() / ours.nan_to_num(neginf=0.0).norm())

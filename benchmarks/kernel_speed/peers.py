@@ -1,0 +1,123 @@
+"""Whose kernels are timed. Each takes the keywords of docs/ops.md."""
+
+import functools
+import importlib
+import runpy
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import eager
+import torch
+from torch import Tensor
+
+from lanecheck.implementations import BUNDLED, Implementation, Source
+from lanecheck.profiles import Profile
+
+Function = Callable[..., Any]
+
+_VLLM_TOKENS_PER_TILE = 8
+_AITER_KERNELS = "aiter/ops/triton/_triton_kernels/attention/pa_mqa_logits.py"
+# Its wrapper is for AMD cards, so it is given the best of these: keys to a tile, and programs.
+_AITER_CONFIGS = [(keys, programs) for keys in (64, 128, 256) for programs in (256, 1024, 4096)]
+
+
+@dataclass(frozen=True)
+class Contender:
+    configs: list[Function]  # of which the fastest counts
+    forget_tuning: Callable[[], object] | None = None
+
+
+@dataclass(frozen=True)
+class Peers:
+    profile: Profile
+    vllm: Path | None
+    aiter: Path | None
+    deepgemm: Path | None
+
+    def contenders(self, op: str) -> dict[str, Contender]:
+        """Ours first."""
+        found = {BUNDLED: Contender([_loaded(BUNDLED, self.profile)[op].function])}
+        if hasattr(eager, op):
+            found["eager torch"] = Contender([getattr(eager, op)])
+        elif op == "paged_mqa_logits":
+            if self.aiter:
+                launch = functools.partial(_aiter_logits, self.aiter)
+                found["AITER"] = Contender([functools.partial(launch, *c) for c in _AITER_CONFIGS])
+            if self.deepgemm:
+                found["DeepGEMM"] = Contender([functools.partial(_deepgemm_logits, self.deepgemm)])
+        elif self.vllm:
+            theirs = _loaded(f"vllm={self.vllm}", self.profile)[op]
+            function = theirs.function
+            if op == "causal_conv1d_prefill":
+                function = functools.partial(_planned_prefill, function)
+            found["vLLM"] = Contender([function], theirs.forget_tuning)
+        return found
+
+
+@functools.cache
+def _loaded(location: str, profile: Profile) -> dict[str, Implementation]:
+    return Source.parse(location).load(profile)
+
+
+def _planned_prefill(prefill: Function, **arguments: Any) -> Tensor:
+    sequences, tokens = len(arguments["cache_indices"]), arguments["x"].shape[1]
+    return prefill(**arguments, metadata=_prefill_plan(sequences, tokens // sequences))
+
+
+@functools.cache
+def _prefill_plan(sequences: int, length: int) -> SimpleNamespace:
+    """vLLM's engine makes this once for all layers, so it is not timed."""
+    tiles_each = -(-length // _VLLM_TOKENS_PER_TILE)
+    tile = torch.arange(sequences * tiles_each, device="cuda", dtype=torch.int32)
+    tables = {"batch_ptr": tile // tiles_each, "token_chunk_offset_ptr": tile % tiles_each}
+    plan = tables | {"tot": len(tile), "mlist": None, "mlist_len": len(tile), "offsetlist": None}
+    return SimpleNamespace(nums_dict={_VLLM_TOKENS_PER_TILE: plan}, **tables)
+
+
+@functools.cache
+def _aiter_kernel(checkout: Path) -> Any:
+    return runpy.run_path(str(checkout / _AITER_KERNELS))["_deepgemm_fp8_paged_mqa_logits"]
+
+
+def _aiter_logits(checkout: Path, keys_per_tile: int, programs: int, **arguments: Tensor) -> Tensor:
+    q, weights, table, out = (arguments[name] for name in ("q", "weights", "block_table", "out"))
+    batch, next_n, heads, size = q.shape
+    pages, page_size = arguments["kv_cache"].flatten(1), arguments["kv_cache"].shape[1]
+    keys = pages[:, : page_size * size].view(q.dtype).unflatten(1, (page_size, size))
+    scales = pages[:, page_size * size :].view(torch.float32)
+    splits = max(1, programs // len(out))
+    _aiter_kernel(checkout)[(len(out) * splits,)](
+        *(batch, next_n, heads, q, *q.stride()[:3]),
+        *(keys, *keys.stride()[:2], scales, *scales.stride()),
+        *(arguments["context_lens"], table, weights, weights.stride(0)),
+        *(out, out.stride(0), out.shape[1], table.shape[1]),
+        ChunkQ=heads,
+        ChunkK=keys_per_tile,
+        HiddenDim=size,
+        KVBlockSize=page_size,
+        SplitKV=splits,
+    )
+    return out
+
+
+@functools.cache
+def _deepgemm_plan(folder: Path, batch: int, next_n: int, context: int, page_size: int) -> Any:
+    """The library, a table of lengths, and a schedule. An engine makes one for all layers."""
+    sys.path.insert(0, str(folder))
+    library = importlib.import_module("deep_gemm")
+    row = torch.arange(context - next_n + 1, context + 1, device="cuda", dtype=torch.int32)
+    lengths = row.repeat(batch, 1)
+    schedule = library.get_paged_mqa_logits_metadata(lengths, page_size, library.get_num_sms())
+    return library, lengths, schedule
+
+
+def _deepgemm_logits(folder: Path, **arguments: Tensor) -> Tensor:
+    q, cache, context = arguments["q"], arguments["kv_cache"], arguments["out"].shape[1]
+    library, lengths, schedule = _deepgemm_plan(folder, *q.shape[:2], context, cache.shape[1])
+    return library.fp8_fp4_paged_mqa_logits(
+        (q, None), cache, arguments["weights"], lengths, arguments["block_table"], schedule, context
+    )

@@ -1,0 +1,35 @@
+"""Tiles that drawn cases do not reach without a card, and the faults that a benchmark plants."""
+
+import runpy
+
+import pytest
+from planted import Patch
+from running import CHECKOUT, answer
+
+_AS_ON_HOPPER = "\nssd_tiles.cards.is_hopper = lambda: True\nLOG2_E ="
+TILES = {
+    "ssd_chunk_scan": Patch("ssd.py", "\nLOG2_E =", _AS_ON_HOPPER),
+    "paged_mqa_logits": Patch("paged_mqa_logits.py", "cards.is_hopper() and ", ""),
+    "ssd_state_update": Patch("ssd_state_update.py", "SMALL_TILES = 2**20", "SMALL_TILES = 0"),
+}
+
+
+@pytest.mark.parametrize(
+    ("op", "hw"),
+    [
+        ("ssd_chunk_scan", "mi355x"),  # the one emulated card with the shared memory for them
+        ("paged_mqa_logits", "mi355x"),
+        *(("ssd_state_update", hw) for hw in ("mi210", "mi300x", "mi355x", "rx7900xtx")),
+    ],
+)
+def test_the_other_tiles_give_right_values(tmp_path, op, hw):
+    result = answer(tmp_path, TILES[op], op, "values", hw, depth="quick")
+    assert (result.status, result.evidence) == ("pass", "emulated"), result.message
+
+
+def test_the_over_reads_of_the_sanitizers_benchmark_still_fit(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(CHECKOUT / "benchmarks")
+    benchmark = runpy.run_path(str(CHECKOUT / "benchmarks" / "pages_against_sanitizer.py"))
+    for op, *edit in benchmark["OVER_READS"].values():
+        result = answer(tmp_path, Patch(*edit), op, "memory", depth="quick")
+        assert "out-of-bounds read" in result.message
