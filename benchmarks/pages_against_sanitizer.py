@@ -1,7 +1,8 @@
 """The `pages` check beside compute-sanitizer's memcheck: the same cases, and the same over-reads.
 
 Under the sanitizer each case is called once and its values are judged, with torch's caching
-allocator off, since that would hide the reads. Both run on kernels that are already compiled.
+allocator off, since that would hide the reads. The floor is that call with no sanitizer.
+All run on kernels that are already compiled.
 """
 
 import argparse
@@ -71,14 +72,18 @@ def run_here(tool: str, plan: Path) -> None:
         print(f"{which} pass {time.perf_counter() - started:.1f} s", flush=True)
 
 
-def run(tool: str, plan: Path) -> str:
+def run(tool: str, plan: Path, is_shown: bool = False) -> str:
+    """Returns the output, unless that is shown."""
     command = [sys.executable, __file__, "--run", tool, str(plan)]
     environment = dict(os.environ)
     if tool == "sanitizer":
         command = [*_SANITIZER, *command]
         environment["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1"
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    return done.stdout + done.stderr
+    output = None if is_shown else subprocess.PIPE
+    done = subprocess.run(
+        command, env=environment, stdout=output, stderr=subprocess.STDOUT, text=True
+    )
+    return done.stdout or ""
 
 
 def planted(folder: Path, file: str, old: str, new: str) -> str:
@@ -121,8 +126,9 @@ def main() -> None:
 
         everything = plan("all", BUNDLED, ops)
         print(f"{sum(len(drawn_cases(op, 'quick')) for op in ops)} cases", flush=True)
-        for tool in _TOOLS:
-            print(f"{tool}:\n{run(tool, everything)}", flush=True)
+        for tool in (*_TOOLS, "floor"):
+            print(f"{tool}:", flush=True)
+            run(tool, everything, is_shown=True)
 
 
 if __name__ == "__main__":

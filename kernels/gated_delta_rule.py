@@ -70,7 +70,7 @@ def _delta_rule_kernel(
     in_tile = in_value[:, None] & in_key[None, :]
     cache_ptrs = cache_ptr + (head * VALUE_SIZE + c[:, None]) * KEY_SIZE + d[None, :]
     S = tl.load(cache_ptrs + source * slot_stride, mask=in_tile, other=0.0).to(tl.float32)
-    # The compiler may not move those loads past this, so they are the first to be on their way.
+    # One warp needs no barrier. This one is for speed: it keeps the state's loads first.
     tl.debug_barrier()
 
     for j in range(1 if ONE_TOKEN else length):

@@ -84,8 +84,6 @@ def _state_update_kernel(
     state_ptrs = state_ptr + head * state_strides[1]
     state_ptrs += p[:, None] * state_strides[2] + n[None, :] * state_strides[3]
     S = tl.load(state_ptrs + source * state_strides[0], mask=in_tile, other=0.0).to(tl.float32)
-    # The compiler may not move those loads past this, so they are the first to be on their way.
-    tl.debug_barrier()
 
     for j in range(length):
         t = start + j

@@ -9,7 +9,7 @@ from lanecheck.kernels import cards
 
 _MIN_DOT_SIZE = 16
 # With operands no wider than this, ptxas 12.8 computes the descriptors of Hopper's wgmma wrongly.
-WIDEST_NARROW_OPERAND = 32
+_WIDEST_NARROW_OPERAND = 32
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Tiles:
 
 def choose(dtype: torch.dtype, head_size: int, dstate: int, chunk_size: int) -> Tiles:
     # Short tiles let two fp32 operands fit in 64 KiB of shared memory, and keep clear of wgmma.
-    if dtype == torch.float32 or min(head_size, dstate) <= WIDEST_NARROW_OPERAND:
+    if dtype == torch.float32 or min(head_size, dstate) <= _WIDEST_NARROW_OPERAND:
         return _for_any_card(32, head_size, dstate, chunk_size)
     if cards.is_hopper() and chunk_size >= 128:
         return _for_hopper(head_size, chunk_size)

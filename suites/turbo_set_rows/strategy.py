@@ -67,6 +67,8 @@ def _has_all_lengths(kind: str, case: SetRowsCase) -> bool:
 PINNED = {
     # llama-cpp-turboquant PR #328: blocks of 128 threads, which are two waves on an MI210.
     "turboquant_328": SetRowsCase(kind="turbo3", heads=4, rows=8, threads_per_row=128),
+    # More groups than a warp takes at a time, even if it gives each only a few lanes.
+    "wide_rows": SetRowsCase(kind="turbo3", heads=17, rows=2, threads_per_row=32),
     **{
         f"worked_example_{kind}": SetRowsCase(kind=kind, values="worked_example")
         for kind in AXES["kind"]
