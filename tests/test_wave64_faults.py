@@ -20,7 +20,7 @@ def line_with(path, text):
 @pytest.mark.parametrize(
     ("fault", "faulty_text", "words"),
     [
-        ("gather", "int taken = __shfl_sync", "lanes 32-63 read lanes 0-31"),
+        ("gather", "int taken = __shfl_sync", "lanes 32-63 read lanes 1-31"),
         ("ballot", "__ballot_sync", "a ballot had upper bits set"),
         ("broadcast", "float weight = __shfl_sync", "a shuffle left its 32-lane tile: lanes 32-63"),
         ("butterflies", "return __shfl_sync", "lanes 32-63 read lanes 0-31"),
