@@ -38,8 +38,9 @@ def build(arch, path, kernel, shim="ggml", structs=()):
     [
         (KERNELS / "turbo_kv.cu", "rotate_rows<64>", "ggml", "float32*"),
         (KERNELS / "turbo_kv.cu", "set_rows<3, int64_t>", "ggml", "struct"),
-        (KERNELS / "turbo_attention.cu", "attention<Q8, Turbo<4>, 5>", "ggml", "struct"),
-        (KERNELS / "convrot.cu", "matvec<Q6>", "ggml", "uint8*"),
+        (KERNELS / "turbo_attention.cu", "attend<Q8, Turbo<4>, 5, 2>", "ggml", "struct"),
+        (KERNELS / "turbo_attention.cu", "finish<5>", "ggml", "struct*"),
+        (KERNELS / "convrot.cu", "matvec<Q6, 8>", "ggml", "uint8*"),
         (KERNELS / "lanes.cu", "probe<long long>", None, "int64*"),
         (KERNELS / "lanes.cu", "probe<int>", "ggml", "int32*"),
         (LANGUAGE, "pairs<nv_bfloat162>", "ggml", "bfloat16*"),
