@@ -64,7 +64,8 @@ def test_the_narrow_head_case_shows_the_miscompile_that_the_scan_avoids(tmp_path
     machine = probe()
     if (machine.card.arch, machine.versions["triton"]) != ("sm_90", "3.6.0"):
         pytest.skip("seen on sm_90 with the ptxas of Triton 3.6.0")
-    run = run_on_the_card(tmp_path, planted.WGMMA_FOR_NARROW_HEADS.apply(tmp_path), "-k", "narrow")
+    option = planted.WGMMA_FOR_NARROW_HEADS.apply(tmp_path)
+    run = run_on_the_card(tmp_path, option, "-k", "narrow_head_gated")
     assert run.result["reason"] in ("memory", "mismatch"), run.output
 
 

@@ -126,6 +126,18 @@ PINNED = {
     "narrow_head": ScanCase(
         dtype="fp16", dstate=64, groups=2, chunk_size=128, skip="per_head", lengths=(1, 130)
     ),
+    "narrow_head_gated": ScanCase(
+        dtype="fp16",
+        dstate=80,
+        chunk_size=128,
+        initial_states=True,
+        side_dtype="input",
+        skip="per_channel",
+        gate=True,
+        sliced=True,
+        lengths=(63,),
+        decay="slow",
+    ),
 }
 LARGE_GRIDS = {"sequences_times_heads": _layer(4, 4, heads_per_group=32, lengths=(1,) * 2100)}
 # In the bundled kernel these take 13 GB for the chunks' states, and 9 GB for their scores.
