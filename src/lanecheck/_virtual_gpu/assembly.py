@@ -20,6 +20,7 @@ from lanecheck._virtual_gpu import (
     management,
     streams,
     torch_private,
+    triton_blas,
 )
 from lanecheck._virtual_gpu.gpu import VirtualGpu
 from lanecheck._virtual_gpu.patching import Patches
@@ -74,6 +75,7 @@ def _answer_for(gpu: VirtualGpu, patches: Patches) -> None:
         api.stand_in(gpu, patches, properties)
     for api in (autograd, custom_ops, distributed, eager_compile, generators, graphs, streams):
         api.stand_in(gpu, patches)
+    triton_blas.stand_in(gpu, patches)
 
 
 def _watch_tensors(gpu: VirtualGpu, patches: Patches) -> None:
