@@ -249,6 +249,25 @@ def test_a_dot_follows_the_model_and_is_not_called_approximate(unit, rows, colum
     assert not device.approximate
 
 
+@triton.jit
+def narrow_dot_kernel(a_ptr, b_ptr, d_ptr, M: tl.constexpr):
+    rows, i = tl.arange(0, M)[:, None], tl.arange(0, 16)
+    a, b = tl.load(a_ptr + rows * 16 + i[None, :]), tl.load(b_ptr + i[:, None] * 16 + i[None, :])
+    tl.store(d_ptr + rows * 16 + i[None, :], tl.dot(a, b, out_dtype=tl.float16))
+
+
+@pytest.mark.parametrize(("rows", "warps"), [(16, 1), (64, 4)], ids=["mma", "wgmma"])
+def test_a_sum_into_fp16_is_aligned_and_then_rounded_to_nearest(rows, warps):
+    a, b, d = (torch.zeros(count, 16, dtype=torch.half) for count in (rows, 16, rows))
+    a[0, :3] = torch.tensor([2048, 1, 2**-7])
+    # 2049 is a tie. The third product breaks it, unless it lies over 25 bits below the first.
+    b[:3, :3] = torch.tensor([[1, 1, 32], [1, 1, 0], [2**-7, 2**-8, 0]])
+    with emulate("h100") as device:
+        narrow_dot_kernel[(1,)](a, b, d, rows, num_warps=warps)
+    assert d[0, :3].tolist() == [2050, 2048, math.inf]
+    assert not device.approximate
+
+
 def test_a_dot_with_no_model_is_called_approximate():
     a, b, c = operands(MI300_F16, "ordinary", 16, 16)
     with emulate("mi355x") as device:

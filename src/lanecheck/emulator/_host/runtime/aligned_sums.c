@@ -12,6 +12,7 @@ typedef int64_t Longs __attribute__((ext_vector_type(SPAN)));
 
 enum { F32_FRACTION_BITS = 23, F32_BIAS = 127, F32_LEAST_EXPONENT = -126 };
 enum { F64_FRACTION_BITS = 52, F64_BIAS = 1023 };
+enum { F16_FRACTION_BITS = 10, F16_LEAST_EXPONENT = -14 };
 enum { LEAST_PRODUCT_EXPONENT = 2 * F32_LEAST_EXPONENT };
 enum { EXPONENT_OF_ZERO = -500 }; // so that a product with zero is never the largest
 // Factors within 2 to the power of plus or minus this are ordinary: fp32 holds their products.
@@ -40,7 +41,7 @@ static int least_exponent_of(const Format *format) {
         return launch->fp8_is_fnuz ? -7 : -6;
     if (format == &format_bf8)
         return launch->fp8_is_fnuz ? -15 : -14;
-    return format == &format_f16 ? -14 : F32_LEAST_EXPONENT;
+    return format == &format_f16 ? F16_LEAST_EXPONENT : F32_LEAST_EXPONENT;
 }
 
 INLINED Ints exponents_of(Floats x, int least) {
@@ -143,12 +144,15 @@ INLINED void chain_steps(Product product, int products, Step step, TensorCore co
 
 // ---- NVIDIA: everything is cut towards zero ----
 
+INLINED Doubles aligned_sum(Terms terms, Floats c, int least_exponent_of_c, TensorCore core) {
+    Ints largest = larger(largest_exponent(terms), exponents_of(c, least_exponent_of_c));
+    Ints place = largest - core.aligned_bits;
+    return sum_of(terms, place, false) + cut_towards_zero(widened(c), place);
+}
+
 INLINED Floats tensor_core_step(Terms terms, Floats c, TensorCore core) {
     enum { CANONICAL_NAN = 0x7FFFFFFF };
-    Ints largest = larger(largest_exponent(terms), exponents_of(c, F32_LEAST_EXPONENT));
-    Ints place = largest - core.aligned_bits;
-    Doubles sum = sum_of(terms, place, false) + cut_towards_zero(widened(c), place);
-
+    Doubles sum = aligned_sum(terms, c, F32_LEAST_EXPONENT, core);
     if (!terms.are_ordinary) // only then can a subnormal result have bits to lose
         sum = cut_towards_zero(sum, F32_LEAST_EXPONENT - core.fraction_bits);
     int64_t lost_bits = (INT64_C(1) << (F64_FRACTION_BITS - core.fraction_bits)) - 1;
@@ -164,6 +168,21 @@ void sum_as_tensor_core(const Product *product, TensorCore core) {
         chain_steps(*product, 8, tensor_core_step, core);
     else
         chain_steps(*product, products, tensor_core_step, core);
+}
+
+// Only this result is rounded to nearest.
+INLINED Floats tensor_core_f16_step(Terms terms, Floats c, TensorCore core) {
+    Doubles sum = aligned_sum(terms, c, F16_LEAST_EXPONENT, core);
+    Ints exponent = exponents_of(__builtin_convertvector(sum, Floats), F16_LEAST_EXPONENT);
+    Ints place = exponent - F16_FRACTION_BITS;
+    sum = __builtin_elementwise_roundeven(sum * two_to_the(-place)) * two_to_the(place);
+    Floats result = __builtin_convertvector(sum, Floats);
+    return __builtin_elementwise_abs(result) > (float)__FLT16_MAX__ ? result * __builtin_inff() : result;
+}
+
+void sum_as_tensor_core_into_f16(const Product *product, TensorCore core) {
+    int products = core.products < product->depth ? core.products : product->depth;
+    chain_steps(*product, products, tensor_core_f16_step, core);
 }
 
 // ---- CDNA 3: the products are summed first, and then meet the accumulator ----

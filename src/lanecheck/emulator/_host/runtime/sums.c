@@ -46,6 +46,15 @@ void multiply_as_nvidia(int rows, int columns, int depth, const float *a, const 
         sum_as_tensor_core(&product, tensor_core_for(a_format));
 }
 
+void multiply_as_nvidia_into_f16(int rows, int columns, int depth, const float *a, const float *b,
+                                 float *d) {
+    const Product product = {rows, columns, depth, a, b, d, &format_f16, &format_f16};
+    if (launch->matrix_unit == UNMODELLED)
+        multiply_in_double(rows, columns, depth, a, b, d);
+    else
+        sum_as_tensor_core_into_f16(&product, tensor_core_for(&format_f16));
+}
+
 // ---- AMD ----
 
 static void sum_by_fused_multiply_adds(Product product) {

@@ -14,6 +14,10 @@ enum { SPAN = 8 }; // the columns in one of the host's vectors; `columns` is a m
 void multiply_as_nvidia(int rows, int columns, int depth, const float *a, const float *b, float *d,
                         const Format *a_format, const Format *b_format);
 
+// Of fp16 factors, with an fp16 accumulator.
+void multiply_as_nvidia_into_f16(int rows, int columns, int depth, const float *a, const float *b,
+                                 float *d);
+
 // As MFMA does. The caller flushes the subnormals of A and B, if the GPU does.
 void multiply_as_amd(int rows, int columns, int depth, const float *a, const float *b, float *d,
                      const Format *a_format, const Format *b_format);
@@ -41,4 +45,5 @@ typedef struct {
 } TensorCore;
 
 void sum_as_tensor_core(const Product *product, TensorCore core);
+void sum_as_tensor_core_into_f16(const Product *product, TensorCore core);
 void sum_as_cdna3(const Product *product);

@@ -11,7 +11,7 @@ typedef struct {
     int rows, columns, depth;
     const Format *a_format, *b_format;
     Accumulator accumulator;
-    bool has_model; // of how the GPU rounds its sums
+    bool has_model; // of how the GPU rounds its sums into fp32
 } Shape;
 
 static float a[WARP_ROWS * MAX_PRODUCT_DEPTH], b[MAX_PRODUCT_DEPTH * MAX_COLUMNS];
@@ -78,7 +78,9 @@ static void accumulate(void *const registers[WARP], Shape shape) {
                 *in_d(lane, i, shape) =
                     shape.accumulator == IN_F16 ? ((_Float16 *)registers[lane])[i] : 0;
         }
-    if (shape.has_model)
+    if (shape.accumulator == IN_F16 && shape.a_format == &format_f16)
+        multiply_as_nvidia_into_f16(shape.rows, shape.columns, shape.depth, a, b, d);
+    else if (shape.has_model)
         multiply_as_nvidia(shape.rows, shape.columns, shape.depth, a, b, d, shape.a_format,
                            shape.b_format);
     else
