@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 import torch
 from ir_kernels import assert_same, int32
-from ptx_kernels import Pointer, run_ptx
+from ptx_kernels import Pointer, run_ir, run_ptx
 
 from lanecheck.emulator import MemoryFault, Unsupported
 
@@ -160,6 +160,14 @@ def test_a_vector_must_be_aligned_as_a_whole():
     assert [int(each[0]) for each in loaded] == [2, 3]
     with pytest.raises(MemoryFault, match="misaligned read of 8 bytes at element 1 of in0"):
         run_ptx("ld.global.v2.b32 {$0, $1}, [$2 + 4];", ["i32"] * 2, table)
+
+
+def test_an_operand_that_is_a_struct_names_its_first_member():
+    out, pair = int32([0]), "{ ptr addrspace(1), i32 }"
+    body = f"""%pair = insertvalue {pair} zeroinitializer, ptr addrspace(1) %out, 0
+        call void asm sideeffect "st.global.b32 [$0], 7;", "l"({pair} %pair)"""
+    run_ir(body, {"out": out})
+    assert out.item() == 7
 
 
 def test_atomics():

@@ -46,12 +46,12 @@ def run_ptx(text, outputs, *inputs, warps=1, backwards=False):
         tensors[f"out{i}"] = torch.zeros(32 * warps, dtype=DTYPES[type_name])
         lines.append(f"%result{i} = extractvalue {together} %results, {i}")
         lines.append(store_own(f"result{i}", type_name, f"out{i}"))
-    _launch("\n".join(lines), tensors, warps, backwards)
+    run_ir("\n".join(lines), tensors, warps, backwards)
     results = [tensors[f"out{i}"] for i in range(len(outputs))]
     return results[0] if len(results) == 1 else results
 
 
-def _launch(body, tensors, warps, backwards):
+def run_ir(body, tensors, warps=1, backwards=False):
     parameters = ", ".join(f"ptr addrspace(1) %{name}" for name in tensors)
     lines = [
         f"define ptx_kernel void @kernel({parameters}) {{",

@@ -2,8 +2,8 @@
 
 import struct
 
-from lanecheck.emulator._ir.instructions import InlineAssembly, Phi
-from lanecheck.emulator._ir.types import I1, IntegerType, PointerType, Type
+from lanecheck.emulator._ir.instructions import InlineAssembly, MemberOperation, Phi
+from lanecheck.emulator._ir.types import I1, IntegerType, PointerType, StructType, Type
 from lanecheck.emulator._ir.values import Keyword, Value
 from lanecheck.emulator._lowering.assembly import output_types
 from lanecheck.emulator._lowering.ptx import special_registers
@@ -29,6 +29,7 @@ class Registers:
             self.declare(f"${number}", _register_type(type_, constraint))
         inputs = zip(constraints[len(outputs) :], call.operands, strict=True)
         for number, (constraint, value) in enumerate(inputs, start=len(outputs)):
+            value = _first_register_of(value, builder)
             self._values[f"${number}"] = value
             if constraint.isdigit():
                 self.write(Register(f"${constraint}"), value)
@@ -81,6 +82,14 @@ class Registers:
             if self._values[name] != before:
                 phi = Phi(operands=[before, self._values[name]], labels=list(labels))
                 self._values[name] = self._builder.emit(phi, before.type)
+
+
+def _first_register_of(value: Value, builder: Builder) -> Value:
+    """A struct takes several registers, and its operand names the first."""
+    if not isinstance(value.type, StructType):
+        return value
+    first = MemberOperation(opcode="extractvalue", operands=[value], indices=(0,))
+    return builder.emit(first, value.type.members[0])
 
 
 def _register_type(type_: Type, constraint: str) -> Type:
