@@ -293,4 +293,7 @@ def follows_the_model(name: str) -> bool:
 
 
 def host_name(name: str) -> str:
+    """A GPU takes -0 for less than +0. LLVM promises that only under the longer names."""
+    name = name.replace("llvm.maxnum.", "llvm.maximumnum.")
+    name = name.replace("llvm.minnum.", "llvm.minimumnum.")
     return name.removeprefix(HOST_PREFIX)

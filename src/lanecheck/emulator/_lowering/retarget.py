@@ -53,6 +53,7 @@ def retarget(gpu_ir: str, warps_stay_converged: bool = False) -> HostKernel:
     sites: list[Site] = []
     lines = [f"%{name} = type {host_type(members)}" for name, members in module.types.items()]
     lines += variables.definitions()
+    declarations = set(call_stubs.RUNTIME_DECLARATIONS)
     for function in module.functions.values():
         if function.blocks:
             keep_gpu_semantics(function)
@@ -62,9 +63,8 @@ def retarget(gpu_ir: str, warps_stay_converged: bool = False) -> HostKernel:
             )
             lines += host_forms.definition(rewriter.rewrite(), variables.addresses)
         elif function.name not in bindings and _is_called_on_the_host(function):
-            lines.append(_host_declaration(function))
+            declarations.add(_host_declaration(function))
 
-    declarations = set(call_stubs.RUNTIME_DECLARATIONS)
     for name, binding in bindings.items():
         declared = module.functions[name]
         types = [host_type(parameter.type) for parameter in declared.parameters]
