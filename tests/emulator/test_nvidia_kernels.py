@@ -149,9 +149,35 @@ def test_lanes_that_skip_an_access_wait_at_a_later_exchange(h100):
     assert x.tolist() == [0] * 16 + list(range(16, 32))
 
 
-def test_clusters_are_a_named_gap(h100):
-    with pytest.raises(Unsupported, match="clusters of 2 blocks"):
-        _count_up[(1,)](torch.zeros(1), torch.ones(32), num_ctas=2)
+@triton.jit
+def _extremes(x, y, out):
+    i = tl.arange(0, 4)
+    tl.store(out + i, tl.maximum(tl.load(x + i), tl.load(y + i)))
+    tl.store(out + 4 + i, tl.minimum(tl.load(x + i), tl.load(y + i)))
+
+
+def test_minus_zero_is_less_than_zero_and_nan_is_passed_over(h100):
+    x, out = torch.tensor([0.0, -0.0, torch.nan, 2.0]), torch.ones(8)
+    _extremes[(1,)](x, torch.tensor([-0.0, 0.0, -1.0, torch.nan]), out)
+    assert str(out.tolist()) == "[0.0, 0.0, -1.0, 2.0, -0.0, -0.0, -1.0, 2.0]"
+
+
+@triton.jit
+def _number_elements(out, SUMS: tl.constexpr):
+    place = tl.program_id(1) * tl.num_programs(0) + tl.program_id(0)
+    offsets = place * 1024 + tl.arange(0, 1024)
+    tl.store(out + offsets, tl.sum(tl.load(out + offsets)) if SUMS else offsets)
+
+
+def test_the_blocks_of_a_cluster_share_a_programs_work(h100):
+    out = torch.full((6 * 1024,), -1, dtype=torch.int32)
+    _number_elements[3, 2](out, SUMS=False, num_ctas=2)
+    assert out.tolist() == list(range(len(out)))
+
+
+def test_an_exchange_within_a_cluster_is_a_named_gap(h100):
+    with pytest.raises(Unsupported, match="barrier.cluster"):
+        _number_elements[(1,)](torch.zeros(1024, dtype=torch.int32), SUMS=True, num_ctas=2)
 
 
 @triton.jit(debug=True)

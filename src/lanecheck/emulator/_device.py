@@ -134,8 +134,6 @@ def _execute(launch: Launch, device: Device) -> None:
     device.last = None
     if reason := why_not_emulated(device.profile, launch.language):
         raise Unsupported(reason)
-    if launch.cluster_size > 1:
-        raise Unsupported(f"clusters of {launch.cluster_size} blocks (num_ctas)")
     if device.deadline is not None and time.monotonic() > device.deadline:
         raise OutOfTime(f"the time ran out before a launch of {launch.kernel}")
     findings = Findings()

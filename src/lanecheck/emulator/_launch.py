@@ -59,7 +59,7 @@ class Launch:
     block: tuple[int, ...] | None = None  # None means whole waves along x
     waves: int  # per workgroup
     wave_size: int
-    cluster_size: int = 1
+    cluster_size: int = 1  # in workgroups along x, all of which `grid` counts
     shared_memory: int  # besides a C++ kernel's static shared variables
     arguments: tuple[Argument, ...] = field(repr=False)
     held_in_structs: tuple[Argument, ...] = field(default=(), repr=False)  # tensors

@@ -118,7 +118,7 @@ class _Launcher:
     metadata: Any
 
     def __call__(self, *call: Any) -> None:
-        grid = call[:3]
+        grid = (call[0] * self.metadata.num_ctas, *call[1:3])
         # Between them stand the stream, the function, two kinds of metadata and two hooks.
         values = call[9:]
         driver = triton.runtime.driver.active

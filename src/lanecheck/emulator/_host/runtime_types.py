@@ -124,6 +124,7 @@ class LaunchRecord(ctypes.Structure):
         ("dot2_flushes_subnormals", c_int32),
         ("matrix_unit", c_int32),
         ("cuda_arch", c_int32),
+        ("cluster_size", c_int32),
         ("grid", c_uint32 * 3),
         ("block", c_uint32 * 3),
         ("fault", Fault),

@@ -13,6 +13,7 @@ from lanecheck.emulator._lowering.assembly import expand_assembly
 from lanecheck.emulator._lowering.gpu_semantics import keep_gpu_semantics
 from lanecheck.emulator._lowering.host_forms import host_type
 from lanecheck.emulator._lowering.intrinsics import Binding
+from lanecheck.emulator._lowering.ptx.clusters import drop_final_barriers
 from lanecheck.emulator._lowering.ptx.expansion import expand_ptx
 from lanecheck.emulator._lowering.rewriter import FunctionRewriter, defined_symbol
 from lanecheck.emulator._lowering.sites import Site
@@ -45,6 +46,7 @@ def retarget(gpu_ir: str, warps_stay_converged: bool = False) -> HostKernel:
     It has NVIDIA's lanes reach global memory in step, as AMD's always do.
     """
     kernel, module = select_kernel(parse(gpu_ir))
+    drop_final_barriers(kernel)
     (expand_ptx if module.is_nvidia else expand_assembly)(module)
     compute_wave_ids_alone(kernel, module)
     bindings = _bind_declarations(module)

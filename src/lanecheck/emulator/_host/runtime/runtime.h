@@ -118,6 +118,7 @@ typedef struct {
     int32_t lanes_are_independent, fp8_is_fnuz, dot_flushes_subnormals, dot2_flushes_subnormals;
     MatrixUnit matrix_unit;
     int32_t cuda_arch; // as __CUDA_ARCH__ has it
+    int32_t cluster_size; // along x
     uint32_t grid[3], block[3];
     Fault fault;
 } Launch;

@@ -24,6 +24,7 @@ ALONG_EACH_AXIS(workgroup_size, launch->block[axis])
 ALONG_EACH_AXIS(grid_size, launch->grid[axis])
 
 int cuda_arch(void) { return launch->cuda_arch; }
+int cluster_size(void) { return launch->cluster_size; }
 
 void wave_id(const Call *call) { RESULT(uint32_t, call) = call->thread / launch->wave_size; }
 

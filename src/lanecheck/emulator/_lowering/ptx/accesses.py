@@ -8,7 +8,8 @@ from lanecheck.emulator._lowering.ptx.number_types import PtxType
 from lanecheck.emulator._lowering.ptx.step import Expander, Step, parts_of
 from lanecheck.emulator._lowering.ptx.syntax import NotUnderstood, Operand
 
-SHARED_SPACES = ("shared", "shared::cta", "shared::cluster")  # a cluster is one block here
+# Without `mapa`, which we lack, an address in the cluster is one in the block's own memory.
+SHARED_SPACES = ("shared", "shared::cta", "shared::cluster")
 SCOPES = ("cta", "cluster", "gpu", "sys")
 ORDERINGS = ("relaxed", "acquire", "release", "acq_rel")
 _CACHE_OPERATORS = ("weak", "nc", "ca", "cg", "cs", "lu", "wb", "wt")

@@ -8,15 +8,22 @@ from lanecheck.emulator._lowering.ptx.builder import Builder, constant
 from lanecheck.emulator._lowering.ptx.syntax import NotUnderstood
 
 _POSITION = re.compile(r"%(n?tid|n?ctaid)\.[xyz]")
-# Each block is a cluster of its own, and all run on the first SM.
+# All blocks run on the first SM, and clusters lie along x.
 _CONSTANTS = {
     r"WARP_SZ|%warpsize": 32,
-    r"%smid|%cluster_ctarank|%cluster_ctaid\.[xyz]": 0,
-    r"%cluster_nctarank|%cluster_nctaid\.[xyz]": 1,
+    r"%smid|%cluster_ctaid\.[yz]": 0,
+    r"%cluster_nctaid\.[yz]": 1,
 }
 
 
 def read(name: str, builder: Builder) -> Value:
+    if name in ("%cluster_nctarank", "%cluster_nctaid.x"):
+        return _cluster_size(builder)
+    if name in ("%cluster_ctarank", "%cluster_ctaid.x"):
+        return builder.binary("urem", read("%ctaid.x", builder), _cluster_size(builder))
+    if name in ("%clusterid.x", "%nclusterid.x"):
+        blocks = read(name.replace("clusterid", "ctaid"), builder)
+        return builder.binary("udiv", blocks, _cluster_size(builder))
     name = name.replace("clusterid", "ctaid")
     for pattern, number in _CONSTANTS.items():
         if re.fullmatch(pattern, name):
@@ -36,6 +43,10 @@ def read(name: str, builder: Builder) -> Value:
 
 def lane_id(builder: Builder) -> Value:
     return builder.call("ptx.laneid", I32, -1, 0)
+
+
+def _cluster_size(builder: Builder) -> Value:
+    return builder.call_runtime("cluster_size", I32)
 
 
 def _lane_mask(relation: str, builder: Builder) -> Value:
