@@ -88,7 +88,7 @@ def _for_both_passes(profile: Profile) -> list[str]:
         *_vendor_arguments(profile),
         *(f"-isystem{folder}" for folder in include_folders(profile)),
         *("-include", str(PRELUDE_FOLDER / "whole_file.h")),
-        "-Wno-unused-command-line-argument",
+        *("-Wno-unused-command-line-argument", "-Wno-unknown-cuda-version"),
     ]
 
 
