@@ -10,6 +10,7 @@ import torch
 from whole_programs import PROGRAMS, cc, run
 
 SPLIT = [PROGRAMS / "split" / name for name in ("main.cpp", "kernel.cu", "helper.cu")]
+PRINTED_ON_AN_H100 = PROGRAMS.parents[1] / "recorded" / "h100_programs"  # built by nvcc 13.0
 # As nvcc takes them, and the number of lines that the program prints for an NVIDIA GPU.
 BUILDS = {
     "launches": (["-O2", "-std=c++17", "-arch=sm_90", PROGRAMS / "launches.cu"], 10),
@@ -27,11 +28,12 @@ def assert_as_expected(done, lines):
 
 
 @pytest.mark.parametrize("name", BUILDS)
-def test_a_cuda_program_prints_what_its_host_code_expects(name, tmp_path, warm):
+def test_a_cuda_program_prints_what_it_did_on_an_h100(name, tmp_path, warm):
     arguments, lines = BUILDS[name]
     assert cc("h100", *arguments, "-o", tmp_path / name) == 0
     done = run(tmp_path / name, variables=warm("h100"))
     assert_as_expected(done, lines)
+    assert done.stdout == (PRINTED_ON_AN_H100 / f"{name}.txt").read_text()
     assert ("ran on the CPU" in done.stderr) == (name == "blas")
     assert ("past its launch bound" in done.stdout) == ("can have 256" in done.stderr)
 
