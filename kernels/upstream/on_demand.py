@@ -4,6 +4,8 @@ A kernel's file often imports half of its project for the sake of other function
 way, it imports only what the functions that are called really use.
 """
 
+import __future__
+
 import ast
 import builtins
 import contextlib
@@ -82,8 +84,10 @@ class _PendingStatements(dict[str, Any]):
             return
         self._started.add(statement)
         body = ast.Module([*self._futures, statement], type_ignores=[])
+        # To evaluate a class's annotations would load all that they name.
+        flags = __future__.annotations.compiler_flag if isinstance(statement, ast.ClassDef) else 0
         try:
-            exec(compile(body, self._file, "exec", dont_inherit=True), self._namespace)
+            exec(compile(body, self._file, "exec", flags, dont_inherit=True), self._namespace)
         except Exception as error:
             self._started.remove(statement)
             where = f"{self._file}:{statement.lineno}"

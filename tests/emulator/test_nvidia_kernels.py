@@ -176,7 +176,7 @@ def test_the_blocks_of_a_cluster_share_a_programs_work(h100):
 
 
 def test_an_exchange_within_a_cluster_is_a_named_gap(h100):
-    with pytest.raises(Unsupported, match="barrier.cluster"):
+    with pytest.raises(Unsupported, match=r"barrier\.cluster"):
         _number_elements[(1,)](torch.zeros(1024, dtype=torch.int32), SUMS=True, num_ctas=2)
 
 

@@ -25,6 +25,9 @@ TOOLS = """
     def tile():
         return TILES[wave_size()], name, max(1, 2)
 
+    class Config:
+        size: not_installed.Size = 4
+
     def needs_more():
         return not_installed.value
 """
@@ -78,6 +81,10 @@ def test_a_missing_package_is_named_each_time_and_is_not_the_kernels_fault(proje
     for _ in range(2):
         with pytest.raises(lanecheck.AdapterError, match=r"tools.py:2: .* 'not_installed'"):
             project.needs_more()
+
+
+def test_a_class_does_not_load_what_only_its_annotations_name(project):
+    assert project.Config.size == 4
 
 
 def test_a_name_that_no_statement_defines_is_absent(project):
