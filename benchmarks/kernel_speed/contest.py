@@ -23,13 +23,20 @@ class Time:
     by_kernel: dict[str, float]
 
 
-def build(workload: Workload, contenders: dict[str, Contender]) -> None:
-    """Compiles every config, and times none, so that other processes may use the GPU meanwhile."""
+def build(workload: Workload, contenders: dict[str, Contender], share: slice = slice(0)) -> bool:
+    """Compiles each kernel, and that share of the autotune configs. Returns whether it saw any."""
     arguments = workload.arguments()
+    is_autotuned = False
     for contender in contenders.values():
         for function in contender.configs:
-            with Tuning(is_real=True).in_force(has_a_gpu=False):
+            first = Tuning()
+            with first.in_force(has_a_gpu=False):
                 function(**arguments)
+            is_autotuned |= bool(first.offered)
+            for choice in first.offered[share]:
+                with Tuning(pinned=choice).in_force(has_a_gpu=False):
+                    function(**arguments)
+    return is_autotuned
 
 
 def race(workload: Workload, contenders: dict[str, Contender], profiles: bool) -> dict[str, Time]:

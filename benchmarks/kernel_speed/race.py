@@ -7,8 +7,10 @@ Several processes compile side by side. They then take turns at the GPU.
 
 import argparse
 import functools
+import itertools
 import multiprocessing.connection
 import os
+from collections.abc import MutableSequence
 from multiprocessing.synchronize import Barrier, Lock
 from pathlib import Path
 from typing import Any, cast
@@ -68,12 +70,21 @@ def take_part(
     share: slice,
     the_others: Barrier,
     the_gpu: Lock,
+    is_autotuned: MutableSequence[bool],  # by workload, and shared with the others
 ) -> None:
     triton.testing.do_bench = functools.partial(triton.testing.do_bench, **_TUNING_TIMES)
-    workloads = chosen_workloads(options.k)[share]
+    everyones = chosen_workloads(options.k)
+    workloads = everyones[share]
     try:
-        for workload in workloads:
-            contest.build(workload, peers.contenders(workload.op))
+        for index, workload in list(enumerate(everyones))[share]:
+            is_autotuned[index] = contest.build(workload, peers.contenders(workload.op))
+            torch.cuda.empty_cache()
+    finally:
+        the_others.wait()
+    try:
+        # One workload's configs can take minutes, so all processes share them.
+        for workload in itertools.compress(everyones, is_autotuned):
+            contest.build(workload, peers.contenders(workload.op), share)
             torch.cuda.empty_cache()
         torch.cuda.synchronize()
     finally:
@@ -124,10 +135,11 @@ def main() -> None:
         f" TFLOP/s in bf16 and {rates[torch.float32] / 1e6:.0f} in fp32. Times are in us.",
         flush=True,
     )
-    cores = len(os.sched_getaffinity(0))
-    count = max(1, min(count, cores, _MAX_PROCESSES, int(rates["GiB"] // _GIB_PER_PROCESS)))
     context = fork_server()
-    turns = (context.Barrier(count), context.Lock())
+    is_autotuned = context.RawArray("b", count)
+    cores = len(os.sched_getaffinity(0))
+    count = max(1, min(cores, _MAX_PROCESSES, int(rates["GiB"] // _GIB_PER_PROCESS)))
+    turns = (context.Barrier(count), context.Lock(), is_autotuned)
     processes = [
         context.Process(
             target=take_part, args=(options, peers, rates, slice(i, None, count), *turns)
