@@ -9,9 +9,6 @@ With c the running sum of g inside a chunk, e its last token, and E_ij = exp(c_i
 
 Two launches: M and the scores, for all chunks at once; then u, o and S from chunk to chunk. S
 stays in registers, and no chunk's state is stored. A small launch before them normalises q and k.
-
-Sequence s keeps its chunks in the workspace from number cu_seqlens[s] // 64 + s on. That leaves
-some numbers unused, but needs no table, and nothing that the host would have to wait for.
 """
 
 import math
@@ -22,9 +19,9 @@ import triton.language as tl
 from torch import Tensor
 
 import lanecheck
-from lanecheck.kernels import gpus
+from lanecheck.kernels import gpus, packed_chunks, tma
+from lanecheck.kernels.packed_chunks import CHUNK, chunk_bounds, copy_tokens, load_tokens
 
-CHUNK = tl.constexpr(64)
 LOG2_E = tl.constexpr(1 / math.log(2))  # c is kept in base 2, whose exponential is one instruction
 LARGEST_KEY = 256  # a program keeps whole rows of the state
 # No operand is narrower than this, since ptxas 12.8 miscompiles Hopper's wgmma for those.
@@ -99,7 +96,7 @@ def _chunk_matrices_kernel(
     BLOCK_K: tl.constexpr,
 ) -> None:
     chunk, head = tl.program_id(0) // heads, tl.program_id(0) % heads
-    start, length = _chunk_bounds(cu_seqlens_ptr, sequences, chunk)
+    start, length = chunk_bounds(cu_seqlens_ptr, sequences, chunk)
     if length <= 0:
         return
 
@@ -120,8 +117,8 @@ def _chunk_matrices_kernel(
     overlaps = tl.zeros((CHUNK, CHUNK), tl.float32)
     for first in range(0, key_size, BLOCK_K):
         d = first + tl.arange(0, BLOCK_K)
-        k = _load_tokens(k_ptr, k_stride, length, d, key_size)
-        scores = tl.dot(_load_tokens(q_ptr, q_stride, length, d, key_size), k.T, scores)
+        k = load_tokens(k_ptr, k_stride, length, d, key_size)
+        scores = tl.dot(load_tokens(q_ptr, q_stride, length, d, key_size), k.T, scores)
         overlaps = tl.dot(k, k.T, overlaps)
 
     row, column = i[:, None], i[None, :]
@@ -162,6 +159,11 @@ def _recurrence_kernel(
     decays_ptr: tl.tensor,
     o_ptr: tl.tensor,  # [T, HV, V]
     final_ptr: tl.tensor,  # [b, HV, V, K]
+    q_tiles: tl.tensor,  # a descriptor or None, as are the next four
+    k_tiles: tl.tensor,
+    v_tiles: tl.tensor,
+    o_tiles: tl.tensor,
+    matrix_tiles: tl.tensor,
     q_stride: int,
     k_stride: int,
     v_stride: int,
@@ -180,7 +182,8 @@ def _recurrence_kernel(
     tiles = tl.cdiv(value_size, BLOCK_V)
     sequence = (tl.program_id(0) // tiles // heads).to(tl.int64)
     head = tl.program_id(0) // tiles % heads
-    channels = tl.program_id(0) % tiles * BLOCK_V + tl.arange(0, BLOCK_V)
+    tile = tl.program_id(0) % tiles
+    channels = tile * BLOCK_V + tl.arange(0, BLOCK_V)
     d, i = tl.arange(0, BLOCK_K), tl.arange(0, CHUNK)
     in_state = (channels[:, None] < value_size) & (d[None, :] < key_size)
     state_offsets = (head * value_size + channels[:, None]) * key_size + d[None, :]
@@ -189,30 +192,33 @@ def _recurrence_kernel(
     S = S.to(tl.float32)
 
     first, end = tl.load(cu_seqlens_ptr + sequence), tl.load(cu_seqlens_ptr + sequence + 1)
+    if q_tiles is not None:  # they take the whole chunks, and leave a short one to the next loop
+        whole_end = end - (end - first) % CHUNK
+        for token in tl.range(first, whole_end, CHUNK, num_stages=STAGES):
+            place = (token // CHUNK + sequence) * heads + head
+            row = (2 * place * CHUNK).to(tl.int32)
+            q = copy_tokens(q_tiles, token, head // heads_per_key, 0)
+            k = copy_tokens(k_tiles, token, head // heads_per_key, 0)
+            v = copy_tokens(v_tiles, token, head, tile)
+            M, scores = matrix_tiles.load([row, 0]), matrix_tiles.load([row + CHUNK, 0])
+            S, o = _advance(S, q, k, v, M, scores, decays_ptr + 2 * place * CHUNK)
+            o = (scale * o).to(v.dtype).T
+            o_tiles.store([token, head, tile * BLOCK_V], o.reshape(CHUNK, 1, BLOCK_V))
+        first = whole_end
+
     q_ptr += head // heads_per_key * key_size
     k_ptr += head // heads_per_key * key_size
     v_ptr += head * value_size
     square = i[:, None] * CHUNK + i[None, :]
-    for token in tl.range(first, end, CHUNK, num_stages=STAGES):
+    for token in tl.range(first, end, CHUNK, num_stages=STAGES if q_tiles is None else 1):
         start, length = tl.cast(token, tl.int64), end - token
         place = (start // CHUNK + sequence) * heads + head
-        q = _load_tokens(q_ptr + start * q_stride, q_stride, length, d, key_size)
-        k = _load_tokens(k_ptr + start * k_stride, k_stride, length, d, key_size)
-        v = _load_tokens(v_ptr + start * v_stride, v_stride, length, channels, value_size)
+        q = load_tokens(q_ptr + start * q_stride, q_stride, length, d, key_size)
+        k = load_tokens(k_ptr + start * k_stride, k_stride, length, d, key_size)
+        v = load_tokens(v_ptr + start * v_stride, v_stride, length, channels, value_size)
         M = tl.load(matrices_ptr + 2 * place * CHUNK * CHUNK + square)
         scores = tl.load(matrices_ptr + (2 * place + 1) * CHUNK * CHUNK + square)
-        since_start = tl.load(decays_ptr + 2 * place * CHUNK + i)[None, :]
-        until_end = tl.load(decays_ptr + (2 * place + 1) * CHUNK + i)[None, :]
-        over_chunk = tl.load(decays_ptr + 2 * place * CHUNK + CHUNK - 1)
-
-        # All is [channel, token]. Each result is then the left operand of the next product,
-        # which may stay in registers.
-        entering = S.to(k.dtype)
-        surprise = v.T - since_start * tl.dot(entering, k.T)
-        o = since_start * tl.dot(entering, q.T)
-        u = tl.dot(surprise.to(k.dtype), M.T)
-        o = tl.dot(u.to(k.dtype), scores.T, o)
-        S = tl.dot((u * until_end).to(k.dtype), k, over_chunk * S)
+        S, o = _advance(S, q, k, v, M, scores, decays_ptr + 2 * place * CHUNK)
 
         o_offsets = ((start + i[None, :]) * heads + head) * value_size + channels[:, None]
         in_o = (i[None, :] < length) & (channels[:, None] < value_size)
@@ -223,25 +229,28 @@ def _recurrence_kernel(
 
 
 @triton.jit
-def _chunk_bounds(cu_seqlens_ptr: tl.tensor, sequences: int, chunk: tl.tensor) -> tl.tuple:
-    """Its first token, and its length, which is not positive if its number is unused."""
-    low, high = 0, sequences  # its sequence is the last whose chunks do not begin after it
-    while high - low > 1:
-        middle = (low + high) // 2
-        is_after = tl.load(cu_seqlens_ptr + middle) // CHUNK + middle > chunk
-        low, high = tl.where(is_after, low, middle), tl.where(is_after, middle, high)
-    start = (chunk - low) * CHUNK + tl.load(cu_seqlens_ptr + low) % CHUNK
-    return start.to(tl.int64), tl.minimum(tl.load(cu_seqlens_ptr + low + 1) - start, CHUNK)
+def _advance(
+    S: tl.tensor,
+    q: tl.tensor,
+    k: tl.tensor,
+    v: tl.tensor,
+    M: tl.tensor,
+    scores: tl.tensor,
+    decays_ptr: tl.tensor,  # the chunk's own
+) -> tl.tuple:
+    """The state after a chunk, and the chunk's unscaled o."""
+    i = tl.arange(0, CHUNK)[None, :]
+    since_start, until_end = tl.load(decays_ptr + i), tl.load(decays_ptr + CHUNK + i)
+    over_chunk = tl.load(decays_ptr + CHUNK - 1)
 
-
-@triton.jit
-def _load_tokens(
-    ptr: tl.tensor, stride: int, length: tl.tensor, channels: tl.tensor, size: int
-) -> tl.tensor:
-    """[CHUNK, channels], and zero past the sequence's end or the head's."""
-    i = tl.arange(0, CHUNK)[:, None]
-    inside = (i < length) & (channels[None, :] < size)
-    return tl.load(ptr + i.to(tl.int64) * stride + channels[None, :], mask=inside, other=0.0)
+    # All is [channel, token]. Each result is then the left operand of the next product, which may
+    # stay in registers.
+    entering = S.to(k.dtype)
+    surprise = v.T - since_start * tl.dot(entering, k.T)
+    o = since_start * tl.dot(entering, q.T)
+    u = tl.dot(surprise.to(k.dtype), M.T)
+    o = tl.dot(u.to(k.dtype), scores.T, o)
+    return tl.dot((u * until_end).to(k.dtype), k, over_chunk * S), o
 
 
 @lanecheck.implements("chunked_delta_rule", deterministic=True)
@@ -284,7 +293,7 @@ def chunked_delta_rule(
     if use_qk_l2norm_in_kernel:
         q, k = _normalise(q, k, for_recurrence["BLOCK_K"])
 
-    chunks = len(v) // CHUNK.value + sequences
+    chunks = packed_chunks.count(len(v), sequences)
     matrices = v.new_empty((chunks, heads, 2, CHUNK.value, CHUNK.value))
     decays = v.new_empty((chunks, heads, 2, CHUNK.value), dtype=torch.float32)
     sizes = {"heads": heads, "heads_per_key": heads // key_heads, "key_size": key_size}
@@ -311,6 +320,7 @@ def chunked_delta_rule(
         decays,
         o,
         final,
+        *_descriptors(q, k, v, o.flatten(0, 1), matrices, for_recurrence),
         *(each.stride(0) for each in (q, k, v, initial)),
         int(initial_state is not None),
         key_size**-0.5 if scale is None else float(scale),
@@ -335,6 +345,18 @@ def _check_tokens(q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor) -> N
         raise ValueError(f"the {q.shape[2]} key heads must divide the {v.shape[2]} value heads")
     if q.shape[3] > LARGEST_KEY:
         raise NotImplementedError(f"keys of more than {LARGEST_KEY} channels")
+
+
+def _descriptors(
+    q: Tensor, k: Tensor, v: Tensor, o: Tensor, matrices: Tensor, tiles: dict[str, int]
+) -> list[tma.TensorDescriptor | None]:
+    if not tma.can_copy(q, k, v):
+        return [None] * 5
+    return [
+        *(packed_chunks.in_chunks(each, tiles["BLOCK_K"]) for each in (q, k)),
+        *(packed_chunks.in_chunks(each, tiles["BLOCK_V"]) for each in (v, o)),
+        tma.in_tiles(matrices.flatten(0, -2), CHUNK.value, CHUNK.value),
+    ]
 
 
 def _with_dense_rows(tensor: Tensor) -> Tensor:

@@ -2,6 +2,8 @@
 
 import triton
 
+HOPPER_SMS = 132
+
 
 def is_hopper() -> bool:
     """The one family on which tiles have been timed. Others get tiles that are sure to fit."""

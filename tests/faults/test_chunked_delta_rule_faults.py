@@ -68,7 +68,7 @@ def test_the_bound_shows_a_fault(tmp_path, patch, fields):
 
 
 def test_a_workspace_with_no_room_for_short_chunks(tmp_path):
-    patch = planted("len(v) // CHUNK.value + sequences", "triton.cdiv(len(v), CHUNK.value)")
+    patch = planted("packed_chunks.count(len(v), sequences)", "triton.cdiv(len(v), CHUNK.value)")
     with pytest.raises(MemoryFault, match="out-of-bounds"):
         judge(patch, tmp_path, FOUR_CHUNKS)
 
@@ -83,6 +83,14 @@ def decode(initial_state, **call):
 
 
 def _check_tokens("""
+_LOADS_IN_32_BITS = """@triton.jit
+def load_tokens(ptr, stride, length, channels, size):
+    i = tl.arange(0, CHUNK)[:, None]
+    inside = (i < length) & (channels[None, :] < size)
+    return tl.load(ptr + i * stride + channels[None, :], mask=inside, other=0.0)
+
+
+def _tiles("""
 # The check, its reason, some words of its message, and the edit.
 IN_A_CHECK = {
     "empty_sequences_dropped": (
@@ -95,11 +103,11 @@ IN_A_CHECK = {
     ),
     "token_offset_in_32_bits": (
         *("offsets", "memory", "axis 1 of"),
-        ("i.to(tl.int64) * stride", "i * stride"),
+        ("def _tiles(", _LOADS_IN_32_BITS),
     ),
     "waits_for_the_device": (
         *("graph", "contract", "cannot be captured"),
-        ("chunks = len(v) //", "chunks = int(cu_seqlens[-1]) //"),
+        ("count(len(v),", "count(int(cu_seqlens[-1]),"),
     ),
     "decode_reads_the_state_transposed": (
         *("scenario:prefill_then_decode", "mismatch", "prefill and decode"),
