@@ -14,12 +14,13 @@ import triton.language as tl
 from torch import Tensor
 
 import lanecheck
-from lanecheck.kernels import e4m3, gpus
+from lanecheck.kernels import e4m3, gpus, tma
+from lanecheck.kernels.grid_order import tile_in_bands
 
 DECODE_ROWS = 16
 SMALLEST_BLOCK = 32
 VECTOR_BYTES = 16
-ROW_TILES_IN_A_BAND = 8
+ROW_TILES_IN_A_BAND = 64
 PROGRAMS_TO_FILL_A_GPU = 384
 TILES_TO_FILL_A_PIPELINE = 4
 SUM_BLOCK = 512
@@ -32,27 +33,35 @@ class Tiles:
     k: int
     stages: int
     splits: int  # of K
+    uses_tma: bool
 
 
 def choose_tiles(A: Tensor, B: Tensor, block_size: list[int]) -> Tiles:
     M, (N, K) = len(A), B.shape
     is_native = e4m3.is_native(A.dtype)
-    has_wgmma = is_native and gpus.is_hopper()
-    k = 128 if is_native else 64
+    k, wanted, uses_tma = 128 if is_native else 64, PROGRAMS_TO_FILL_A_GPU, False
     if not (_has_aligned_rows(A) and _has_aligned_rows(B)):
         m, n, k, stages = 32, 32, 32, 1  # each byte is then a load, with an address of its own
-    elif M <= DECODE_ROWS:
-        m, n, stages = DECODE_ROWS, 64, 5 if has_wgmma else 2
-    elif has_wgmma:
-        # Several programs of one warpgroup fit an SM, so one multiplies while another scales.
-        m, n, stages = 64, 128, 3
+    elif is_native and gpus.is_hopper():
+        m, n, stages, wanted = _for_hopper(M, N)
+        uses_tma = m > DECODE_ROWS and tma.can_copy(A, B)
     else:
-        m, n, stages = 64, 64, 2
+        m, n, stages = DECODE_ROWS if M <= DECODE_ROWS else 64, 64, 2
     # A tile of B lies within one block, so that it has one scale.
     n, k = min(n, block_size[0]), min(k, block_size[1])
-    to_fill = PROGRAMS_TO_FILL_A_GPU // max(1, triton.cdiv(M, m) * triton.cdiv(N, n))
+    to_fill = wanted // max(1, triton.cdiv(M, m) * triton.cdiv(N, n))
     splits = min(to_fill, triton.cdiv(K, k) // TILES_TO_FILL_A_PIPELINE)
-    return Tiles(m, n, k, stages, max(1, splits))
+    return Tiles(m, n, k, stages, max(1, splits), uses_tma)
+
+
+def _for_hopper(M: int, N: int) -> tuple[int, int, int, int]:
+    """m, n, the stages, and the programs that fill the GPU. Fewer programs need more stages."""
+    if M <= DECODE_ROWS:
+        return DECODE_ROWS, 64, 7 if N <= 64 * gpus.HOPPER_SMS else 4, gpus.HOPPER_SMS
+    if triton.cdiv(M, 64) * triton.cdiv(N, 128) < gpus.HOPPER_SMS:
+        return 64, 64, 6, 2 * gpus.HOPPER_SMS
+    # Several programs of one warpgroup fit an SM, so one multiplies while another scales.
+    return 64, 128, 3, 2 * gpus.HOPPER_SMS
 
 
 def _has_aligned_rows(codes: Tensor) -> bool:
@@ -67,6 +76,8 @@ _SCALES = ["As_ptr", "As_row_stride", "As_stride", "Bs_ptr", "Bs_row_stride", "B
 def _gemm_kernel(
     A_ptr: tl.tensor,
     B_ptr: tl.tensor,
+    A_tiles: tl.tensor,  # a descriptor or None, as is the next
+    B_tiles: tl.tensor,
     As_ptr: tl.tensor,
     Bs_ptr: tl.tensor,
     C_ptr: tl.tensor,
@@ -88,7 +99,7 @@ def _gemm_kernel(
     BAND: tl.constexpr,
     STAGES: tl.constexpr,
 ) -> None:
-    row_tile, column_tile = _tile_of_program(tl.cdiv(M, TILE_M), tl.cdiv(N, TILE_N), BAND)
+    row_tile, column_tile = tile_in_bands(tl.cdiv(M, TILE_M), tl.cdiv(N, TILE_N), BAND)
     m = row_tile.to(tl.int64) * TILE_M + tl.arange(0, TILE_M)
     n = column_tile.to(tl.int64) * TILE_N + tl.arange(0, TILE_N)
     Bs_ptr += (column_tile * TILE_N // block_n).to(tl.int64) * Bs_row_stride
@@ -105,10 +116,14 @@ def _gemm_kernel(
     TRANSPOSED: tl.constexpr = TILE_M < 64
     total = tl.zeros((TILE_N, TILE_M) if TRANSPOSED else (TILE_M, TILE_N), tl.float32)
     for tile in tl.range(first, end, num_stages=STAGES):
-        start = tl.cast(tile, tl.int64) * TILE_K
-        in_k = (k < K - tile * TILE_K)[None, :]
-        A = tl.load(A_ptrs + start, mask=(m < M)[:, None] & in_k, other=0.0)
-        B = tl.load(B_ptrs + start * B_strides[1], mask=(n < N)[:, None] & in_k, other=0.0)
+        if A_tiles is not None:
+            A = A_tiles.load([row_tile * TILE_M, tile * TILE_K])
+            B = B_tiles.load([column_tile * TILE_N, tile * TILE_K])
+        else:
+            start = tl.cast(tile, tl.int64) * TILE_K
+            in_k = (k < K - tile * TILE_K)[None, :]
+            A = tl.load(A_ptrs + start, mask=(m < M)[:, None] & in_k, other=0.0)
+            B = tl.load(B_ptrs + start * B_strides[1], mask=(n < N)[:, None] & in_k, other=0.0)
         A = e4m3.as_dot_operand(A, FNUZ, A.dtype.is_fp8())
         B = e4m3.as_dot_operand(B, FNUZ, B.dtype.is_fp8())
 
@@ -128,17 +143,6 @@ def _gemm_kernel(
         tl.store(C_ptr + C_offsets, total, mask=in_C)
     else:
         tl.store(parts_ptr + split * M * N + C_offsets, total, mask=in_C)
-
-
-@triton.jit
-def _tile_of_program(row_tiles: tl.tensor, column_tiles: tl.tensor, BAND: tl.constexpr) -> tl.tuple:
-    """Programs go down a band of rows and then along it, so that they share tiles in L2."""
-    band, place = (
-        tl.program_id(0) // (BAND * column_tiles),
-        tl.program_id(0) % (BAND * column_tiles),
-    )
-    height = tl.minimum(BAND, row_tiles - band * BAND)
-    return band * BAND + place % height, place // height
 
 
 @triton.jit(do_not_specialize=["elements", "splits"])
@@ -175,6 +179,8 @@ def block_scaled_gemm(
     _gemm_kernel[triton.cdiv(M, tiles.m) * triton.cdiv(N, tiles.n), tiles.splits](
         e4m3.for_a_kernel(A),
         e4m3.for_a_kernel(B),
+        tma.in_tiles(A.view(M, K), tiles.m, tiles.k) if tiles.uses_tma else None,
+        tma.in_tiles(B, tiles.n, tiles.k) if tiles.uses_tma else None,
         As,
         Bs,
         C,

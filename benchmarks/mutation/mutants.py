@@ -33,6 +33,8 @@ OPS_OF_FILE = {
     "block_scaled_gemm.py": ("block_scaled_gemm",),
     "fused_moe.py": ("fused_moe",),
     "chunked_delta_rule.py": ("chunked_delta_rule",),
+    "packed_chunks.py": ("chunked_delta_rule",),
+    "grid_order.py": ("block_scaled_gemm", "fused_moe"),
 }
 
 _COMPARISONS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "=="}
