@@ -16,10 +16,11 @@ from torch import Tensor
 
 import lanecheck
 from lanecheck.kernels import moe_arguments, moe_tiles
+from lanecheck.kernels.grid_order import tile_in_bands
 
-ROUTES_PER_SCAN = 1024
+# The routes that an aligning program takes at once.
+SHORT_SCAN, LONG_SCAN = 512, 4096
 COLUMNS_PER_SUM = 512
-# Programs take this many blocks through all columns together, so that both operands stay in L2.
 BLOCKS_PER_BAND = tl.constexpr(8)
 # What NaN ranks as. It is above -inf, which marks the experts that cannot be chosen.
 LOWEST_RANK = tl.constexpr(-1e30)
@@ -189,11 +190,7 @@ def _product_kernel(
     BLOCK_N: tl.constexpr,
     BLOCK_K: tl.constexpr,
 ) -> None:
-    programs_per_band = BLOCKS_PER_BAND * tl.cdiv(OPERANDS * width, BLOCK_N)
-    band_start = tl.program_id(0) // programs_per_band * BLOCKS_PER_BAND
-    band_size = tl.minimum(blocks - band_start, BLOCKS_PER_BAND)
-    block = band_start + tl.program_id(0) % programs_per_band % band_size
-    tile = tl.program_id(0) % programs_per_band // band_size
+    block, tile = tile_in_bands(blocks, tl.cdiv(OPERANDS * width, BLOCK_N), BLOCKS_PER_BAND)
 
     expert = tl.load(table_ptr + 3 * block).to(tl.int64)
     start = tl.load(table_ptr + 3 * block + 1)
@@ -333,7 +330,8 @@ def fused_moe(
             BLOCK_MEMBERS=triton.next_power_of_2(experts // groups),
             num_warps=1,
         )
-    blocks = _align(topk_ids, expert_map, len(w1), moe_tiles.choose(tokens * top_k, experts))
+    block_size = moe_tiles.routes_per_block(tokens * top_k, experts)
+    blocks = _align(topk_ids, expert_map, len(w1), block_size)
     on_input = apply_router_weight_on_input
     a = _multiply(x, w1, w1_bias, topk_weights, on_input, blocks, activation)
     y = _multiply(a, w2, w2_bias, topk_weights, not on_input, blocks)
@@ -356,15 +354,15 @@ def fused_moe(
 class _Blocks:
     lists: Tensor  # [local experts, tokens]: each expert's routes, and then nothing
     table: Tensor  # [blocks, 3]: the expert, the block's start in its list, and the list's length
-    tiles: moe_tiles.Tiles
+    size: int  # in routes
 
 
 def _align(
-    topk_ids: Tensor, expert_map: Tensor | None, local_experts: int, tiles: moe_tiles.Tiles
+    topk_ids: Tensor, expert_map: Tensor | None, local_experts: int, block_size: int
 ) -> _Blocks:
     tokens, routes = len(topk_ids), topk_ids.numel()
     lists = topk_ids.new_empty(local_experts, tokens)
-    table = topk_ids.new_empty(routes // tiles.routes + min(local_experts, routes), 3)
+    table = topk_ids.new_empty(routes // block_size + min(local_experts, routes), 3)
     _alignment_kernel[(local_experts,)](
         topk_ids,
         _or_unread(expert_map, topk_ids),
@@ -373,11 +371,12 @@ def _align(
         tokens,
         routes,
         len(table),
-        tiles.routes,
+        block_size,
         int(expert_map is not None),
-        SCAN=ROUTES_PER_SCAN,
+        SCAN=LONG_SCAN if routes >= LONG_SCAN else SHORT_SCAN,
+        num_warps=8 if routes >= LONG_SCAN else 4,
     )
-    return _Blocks(lists, table, tiles)
+    return _Blocks(lists, table, block_size)
 
 
 def _multiply(
@@ -390,7 +389,8 @@ def _multiply(
     activation: str = "none",
 ) -> Tensor:
     """A row for each route. Those of dropped and foreign routes stay unwritten."""
-    tiles, routes = blocks.tiles, topk_weights.numel()
+    routes = topk_weights.numel()
+    tiles = moe_tiles.choose(blocks.size, routes, w.shape[1], a.shape[1] * a.element_size())
     operands = 2 if activation in moe_arguments.GATED else 1
     c = a.new_empty(routes, w.shape[1] // operands)
     _product_kernel[(len(blocks.table) * triton.cdiv(w.shape[1], tiles.columns),)](
@@ -413,7 +413,7 @@ def _multiply(
         int(is_weighted),
         ACTIVATION=activation.removesuffix("_no_mul"),
         OPERANDS=operands,
-        BLOCK_M=tiles.routes,
+        BLOCK_M=blocks.size,
         BLOCK_N=tiles.columns,
         BLOCK_K=tiles.depth_bytes // a.element_size(),
         num_warps=tiles.warps,

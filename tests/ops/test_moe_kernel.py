@@ -18,6 +18,7 @@ OFF_THE_GRID = {"hidden_size": 80, "inner_size": 144, "bias": True}
         ("mi210", {"lengths": (19,), "activation": "gelu_tanh_no_mul"}),
         # The largest tiles, with more than one along each axis.
         ("h100", {"lengths": (300,), "activation": "swigluoai", **OFF_THE_GRID}),
+        ("h100", {"lengths": (300,), **OFF_THE_GRID, "inner_size": 256}),
     ],
 )
 def test_the_kernel_gives_right_values(hw, fields):
