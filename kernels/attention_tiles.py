@@ -1,4 +1,4 @@
-"""The tile sizes, launch options and KV splits of the attention kernels. None has been timed."""
+"""The tile sizes, launch options and KV splits of the attention kernels."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ _MIN_DOT_SIZE = 16
 # Tiles of 64 rows or more become wgmma on Hopper, which ptxas 12.8 gets wrong for narrow operands.
 _WIDEST_NARROW_OPERAND = 32
 _MOST_ROWS_OF_A_DECODE = 32
+_NARROW_WINDOW = 256
 # A tile's keys can be asked for only once its pages are known, so each takes half of the stages.
 _ONE_TILE_AHEAD, _TWO_TILES_AHEAD = 3, 5
 # Of one operand, on a GPU that may have only 64 KiB of shared memory.
@@ -43,7 +44,7 @@ def padded(width: int) -> int:
     return max(_MIN_DOT_SIZE, triton.next_power_of_2(width))
 
 
-def for_attention(rows: int, head_size: int, element_bytes: int) -> Tiles:
+def for_attention(rows: int, head_size: int, element_bytes: int, window: int) -> Tiles:
     """`rows` is the most that one request has for one KV head."""
     width = padded(head_size)
     is_decode = rows <= _MOST_ROWS_OF_A_DECODE
@@ -53,6 +54,8 @@ def for_attention(rows: int, head_size: int, element_bytes: int) -> Tiles:
         return Tiles(rows=16 if is_decode else tall, keys=_that_fit(64, width * element_bytes))
     if is_decode:
         return Tiles(rows=16, keys=64 if width <= 128 else 32, stages=_TWO_TILES_AHEAD)
+    if window <= _NARROW_WINDOW:  # of which a large tile would mostly be outside
+        return Tiles(rows=64, keys=32, stages=_ONE_TILE_AHEAD)
     if rows <= 256 or width > 128:
         return Tiles(rows=64, keys=64, stages=_ONE_TILE_AHEAD)
     return Tiles(rows=128, keys=64, warps=8, stages=_TWO_TILES_AHEAD)

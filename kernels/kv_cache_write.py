@@ -13,8 +13,7 @@ from lanecheck.kernels import kv_formats
 from lanecheck.kernels.argument_checks import require_tensor
 from lanecheck.kernels.e4m3 import encoded
 
-# Of the keys, and of the values. That is 16 for a thread, so fp8 too is stored 16 bytes wide.
-ELEMENTS_PER_PROGRAM = 2048
+ELEMENTS_PER_PROGRAM = 1024  # of the keys, and of the values
 
 
 @triton.jit(do_not_specialize=["slots_ptr", "k_scale_ptr", "v_scale_ptr", "rows", "heads"])

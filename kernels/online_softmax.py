@@ -15,7 +15,8 @@ LOG2_E = tl.constexpr(1 / math.log(2))
 # The highest score of a row that has seen no key. It is finite, since -inf minus -inf is NaN.
 NO_SCORE = tl.constexpr(-1e30)
 MAX_SPLITS = 128
-_MERGED_AT_ONCE, _MERGED_COLUMNS = 16, 128
+# The parts and the columns that a program merges at once.
+_TILE_OF_FEW_PARTS, _TILE_OF_MANY_PARTS = (2, 512), (16, 128)
 
 
 @triton.jit
@@ -139,7 +140,9 @@ def merge(
     tokens, heads, splits, width = parts.shape
     if tokens == 0:
         return
-    _merge_kernel[tokens * heads, triton.cdiv(width, _MERGED_COLUMNS)](
+    has_few_parts = splits <= _TILE_OF_FEW_PARTS[0] and width >= _TILE_OF_FEW_PARTS[1]
+    at_once, columns = _TILE_OF_FEW_PARTS if has_few_parts else _TILE_OF_MANY_PARTS
+    _merge_kernel[tokens * heads, triton.cdiv(width, columns)](
         parts,
         part_lse,
         out,
@@ -152,7 +155,7 @@ def merge(
         splits,
         width,
         MAX_SPLITS=MAX_SPLITS,
-        BLOCK_SPLITS=_MERGED_AT_ONCE,
-        BLOCK_D=_MERGED_COLUMNS,
+        BLOCK_SPLITS=at_once,
+        BLOCK_D=columns,
         num_warps=1,
     )

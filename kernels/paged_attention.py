@@ -204,7 +204,9 @@ def paged_attention(
     requests, group = len(seq_lens), heads // kv_heads
     window = window if window > 0 else _NO_WINDOW
 
-    tiles = attention_tiles.for_attention(max_query_len * group, head_size, q.element_size())
+    tiles = attention_tiles.for_attention(
+        max_query_len * group, head_size, q.element_size(), window
+    )
     blocks = requests
     if requests > 0 and max_query_len * group > tiles.rows:
         blocks += tokens * group // tiles.rows
