@@ -25,7 +25,7 @@ __device__ const Signs SECOND_SIGNS =
 // A lane's share of a group. The LANES lanes of a team take turns at runs of RUN elements.
 template <int GROUP, int LANES, int RUN> struct Share {
     static constexpr int HELD = GROUP / LANES;
-    float values[HELD];
+    alignas(16) float values[HELD];
 
     static __device__ unsigned element(int i) {
         return (i / RUN * LANES + threadIdx.x % LANES) * RUN + i % RUN;
@@ -37,6 +37,13 @@ template <int GROUP, int LANES, int RUN> struct Share {
             values[i] = group[element(i)];
     }
 
+    // For runs of four, in a group that is aligned to them.
+    __device__ void load_quads(const float *group) {
+#pragma unroll
+        for (int i = 0; i < HELD; i += 4)
+            *(float4 *)&values[i] = *(const float4 *)&group[element(i)];
+    }
+
     __device__ void apply(const Signs &signs) {
 #pragma unroll
         for (int i = 0; i < HELD; i++)
@@ -45,13 +52,6 @@ template <int GROUP, int LANES, int RUN> struct Share {
 
     // Its stages commute, so it does not matter which bits of an element's number are the lane's.
     __device__ void hadamard() {
-#pragma unroll
-        for (int distance = 1; distance < LANES; distance *= 2) {
-            float own_sign = lane_in_warp() & distance ? -1.0f : 1.0f;
-#pragma unroll
-            for (int i = 0; i < HELD; i++)
-                values[i] = across(values[i], distance) + own_sign * values[i];
-        }
 #pragma unroll
         for (int distance = 1; distance < HELD; distance *= 2) {
 #pragma unroll
@@ -62,6 +62,13 @@ template <int GROUP, int LANES, int RUN> struct Share {
                     values[i] = a - b;
                 }
             }
+        }
+#pragma unroll
+        for (int distance = 1; distance < LANES; distance *= 2) {
+            float own_sign = lane_in_warp() & distance ? -1.0f : 1.0f;
+#pragma unroll
+            for (int i = 0; i < HELD; i++)
+                values[i] = across(values[i], distance) + own_sign * values[i];
         }
     }
 
@@ -157,7 +164,10 @@ __device__ void store_quad(const int (&codes)[4], unsigned quad, uint8_t *block,
 
 template <int BITS> __device__ void encode(const float *group, uint8_t *block, bool is_stored) {
     EncodersShare share, decoded;
-    share.load(group);
+    if (uint64_t(group) % sizeof(float4) == 0)
+        share.load_quads(group);
+    else
+        share.load(group);
     float squares = share.squared_length();
     float to_unit_length = squares > LEAST_LENGTH * LEAST_LENGTH ? rsqrtf(squares) : 0.0f;
     share.rotate(false, to_unit_length);
@@ -182,7 +192,7 @@ struct SetRowsSizes {
 };
 
 template <int BITS, class Index>
-__global__ void __launch_bounds__(MAX_THREADS)
+__global__ void __launch_bounds__(MAX_THREADS, 2)
     set_rows(Planes<const float> src, Planes<const Index> idx, Planes<uint8_t> dst, SetRowsSizes sizes) {
     unsigned plane = unsigned(own_row()) / sizes.rows, row = unsigned(own_row()) % sizes.rows;
     unsigned a = plane / sizes.n2, b = plane % sizes.n2;
@@ -191,6 +201,7 @@ __global__ void __launch_bounds__(MAX_THREADS)
     const float *source = src.at(a, b, row);
     uint8_t *target = dst.at(a, b, *idx.at(a % sizes.m3, b % sizes.m2, row));
     // A team past the row's end still shuffles. It encodes the last group, and stores nothing.
+#pragma unroll 1
     for (unsigned first = warp_in_row(); first < sizes.groups; first += blockDim.x / TEAM) {
         unsigned own = first + lane_in_warp() / TEAM * warps_per_row();
         unsigned group = min(own, sizes.groups - 1);
