@@ -1,7 +1,7 @@
 """Indexer logits of fp8 queries against a paged fp8 key cache.
 
-A page holds its keys, then one fp32 scale per token. One program scores one query row against
-its share of the key tiles, so each logit has one writer and SplitKV needs no merge.
+A page holds its keys, then one fp32 scale per token. One program scores one or two query rows
+against its share of the key tiles, so each logit has one writer and SplitKV needs no merge.
 """
 
 import torch
@@ -17,9 +17,9 @@ BLOCK_KEYS = 64
 HOPPER_BLOCK_KEYS, HOPPER_STAGES = 128, 5
 MIN_BLOCK_HEADS = 16
 MIN_BLOCK_HEAD_SIZE = 32
-PROGRAMS_TO_FILL_A_GPU = 384
+PROGRAMS_TO_FILL_A_GPU = 264
 # Past that, more programs even out the work, if each still has tiles to fill its pipeline.
-MAX_PROGRAMS = 4096
+MAX_PROGRAMS = 792
 TILES_TO_FILL_A_PIPELINE = 8
 
 
@@ -48,12 +48,13 @@ def _logits_kernel(
     BLOCK_D: tl.constexpr,
     BLOCK_KEYS: tl.constexpr,
     STAGES: tl.constexpr,
+    ROWS: tl.constexpr,  # of one request
 ) -> None:
-    row = tl.program_id(0).to(tl.int64)
+    row = tl.program_id(0).to(tl.int64) * ROWS
     request = row // next_n
     # The last column of either form of the table is the request's full length.
     length = tl.load(context_lens_ptr + request * lens_columns + lens_columns - 1)
-    visible = length - next_n + 1 + tl.program_id(0) % next_n
+    visible = length - next_n + ROWS + tl.program_id(0) * ROWS % next_n  # to the last of its rows
 
     tiles_per_split = tl.cdiv(tl.cdiv(length, BLOCK_KEYS), split_kv)
     first_key = tl.program_id(1) * tiles_per_split * BLOCK_KEYS
@@ -63,10 +64,14 @@ def _logits_kernel(
 
     h = tl.arange(0, BLOCK_H)
     d = tl.arange(0, BLOCK_D)
-    q_offsets = (row * HEADS + h[None, :]) * HEAD_SIZE + d[:, None]
     in_q = (h[None, :] < HEADS) & (d[:, None] < HEAD_SIZE)
-    q = e4m3.as_dot_operand(tl.load(q_ptr + q_offsets, mask=in_q, other=0), FNUZ, NATIVE_FP8)
-    weights = tl.load(weights_ptr + row * HEADS + h, mask=h < HEADS, other=0.0)
+    queries: tl.tuple = ()
+    weights: tl.tuple = ()
+    for r in tl.static_range(ROWS):
+        heads = (row + r) * HEADS + h
+        q = tl.load(q_ptr + heads[None, :] * HEAD_SIZE + d[:, None], mask=in_q, other=0)
+        queries += (e4m3.as_dot_operand(q, FNUZ, NATIVE_FP8),)
+        weights += (tl.load(weights_ptr + heads, mask=h < HEADS, other=0.0),)
 
     for first in tl.range(first_key, end_key, BLOCK_KEYS, num_stages=STAGES):
         position = first + tl.arange(0, BLOCK_KEYS)
@@ -87,9 +92,11 @@ def _logits_kernel(
         scale_offsets = page * (page_stride // 4) + PAGE_SIZE * HEAD_SIZE // 4 + t
         scales = tl.load(cache_words_ptr + scale_offsets, mask=is_visible, other=0.0)
 
-        scores = tl.dot(e4m3.as_dot_operand(keys, FNUZ, NATIVE_FP8), q)
-        logits = scales * tl.sum(tl.maximum(scores, 0.0) * weights[None, :], axis=1)
-        tl.store(out_ptr + row * out_stride + position, logits, mask=is_visible)
+        for r in tl.static_range(ROWS):
+            scores = tl.dot(e4m3.as_dot_operand(keys, FNUZ, NATIVE_FP8), queries[r])
+            logits = scales * tl.sum(tl.maximum(scores, 0.0) * weights[r][None, :], axis=1)
+            is_seen = position < tl.minimum(end_key, visible - (ROWS - 1 - r))
+            tl.store(out_ptr + (row + r) * out_stride + position, logits, mask=is_seen)
 
 
 @lanecheck.implements("paged_mqa_logits", deterministic=True)
@@ -108,15 +115,16 @@ def paged_mqa_logits(
     _check_context_lens(context_lens, q)
     _check_layouts(q, kv_cache, weights, block_table, out, preshuffled)
     requests, next_n, heads, head_size = q.shape
-    rows = requests * next_n
+    together = 2 if next_n % 2 == 0 else 1
+    programs = requests * next_n // together
     is_native = e4m3.is_native(q.dtype)
     block_keys, stages = BLOCK_KEYS, None
     if gpus.is_hopper() and is_native and head_size <= 128:
         block_keys, stages = HOPPER_BLOCK_KEYS, HOPPER_STAGES
     if split_kv is None or split_kv <= 0:
-        split_kv = _usual_split(max(rows, 1), most_tiles=triton.cdiv(out.shape[1], block_keys))
+        split_kv = _usual_split(max(programs, 1), most_tiles=triton.cdiv(out.shape[1], block_keys))
 
-    _logits_kernel[rows, split_kv](
+    _logits_kernel[programs, split_kv](
         q.view(torch.uint8),
         kv_cache,
         kv_cache.flatten(1).view(torch.float32),
@@ -140,14 +148,15 @@ def paged_mqa_logits(
         BLOCK_D=max(MIN_BLOCK_HEAD_SIZE, triton.next_power_of_2(head_size)),
         BLOCK_KEYS=block_keys,
         STAGES=stages,
+        ROWS=together,
     )
     return out
 
 
-def _usual_split(rows: int, most_tiles: int) -> int:
+def _usual_split(programs: int, most_tiles: int) -> int:
     """From shapes alone: reading the lengths would synchronise with the host."""
-    to_fill = min(PROGRAMS_TO_FILL_A_GPU // rows, most_tiles)
-    to_even_out = min(MAX_PROGRAMS // rows, most_tiles // TILES_TO_FILL_A_PIPELINE)
+    to_fill = min(PROGRAMS_TO_FILL_A_GPU // programs, most_tiles)
+    to_even_out = min(MAX_PROGRAMS // programs, most_tiles // TILES_TO_FILL_A_PIPELINE)
     return max(1, to_fill, to_even_out)
 
 

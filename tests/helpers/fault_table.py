@@ -364,10 +364,10 @@ IN_A_GRAPH = {
         MQA,
         "graph",
         "memory",
-        "    rows = requests * next_n\n    is_native",
+        "    is_native = e4m3",
         "    if not torch.cuda.is_current_stream_capturing():\n"
         "        paged_mqa_logits.plan = context_lens.clone()\n"
-        "    context_lens, rows = paged_mqa_logits.plan, requests * next_n\n    is_native",
+        "    context_lens = paged_mqa_logits.plan\n    is_native = e4m3",
         words="when its graph is replayed with lengths=",
     ),
 }

@@ -82,9 +82,7 @@ ROUNDING_DEPENDS_ON_SPLIT = Patch(
     "position, logits, mask",
     "position, logits * (1.0 + (split_kv == 3) * 2.0**-23), mask",
 )
-LOGITS_PAST_THE_CAUSAL_LIMIT = Patch(
-    "paged_mqa_logits.py", "BLOCK_KEYS, visible)", "BLOCK_KEYS, length)"
-)
+LOGITS_PAST_THE_CAUSAL_LIMIT = Patch("paged_mqa_logits.py", "visible - (ROWS - 1 - r))", "visible)")
 LENGTHS_DTYPE_NOT_CHECKED = Patch(
     "paged_mqa_logits.py", "if context_lens.dtype != torch.int32:", "if False:"
 )
@@ -172,14 +170,15 @@ _PARTIAL_SUMS = {
     "ssd_chunk_scan": ("ssd.py", {", B, state)\n": "state", ", x, y)\n": "y"}),
     "ssd_state_update": ("ssd_state_update.py", {"* B[None, :]\n": "S", "+ D * x\n": "y"}),
     "gated_delta_rule": ("gated_delta_rule.py", {"[:, None] * k[None, :]\n": "S"}),
-    "paged_mqa_logits": ("paged_mqa_logits.py", {"NATIVE_FP8), q)\n": "scores"}),
+    "paged_mqa_logits": ("paged_mqa_logits.py", {"queries[r])\n": "scores"}),
 }
 
 
 def narrow_accumulator(op, dtype="bfloat16"):
     file, sums = _PARTIAL_SUMS[op]
+    indent = " " * (12 if op == "paged_mqa_logits" else 8)
     first, *others = (
-        (line, f"{line}        {name} = {name}.to(tl.{dtype}).to(tl.float32)\n")
+        (line, f"{line}{indent}{name} = {name}.to(tl.{dtype}).to(tl.float32)\n")
         for line, name in sums.items()
     )
     return Patch(file, *first, also=tuple(others))
