@@ -7,6 +7,7 @@ With c the running sum of d * A inside a chunk, and e the chunk's last token:
 
 Four launches: d and c; S from chunk to chunk, which stays in registers; the scores <C_i, B_j>,
 which a group's heads share; then y. Programs that share their inputs are neighbours in the grid.
+On Hopper, calls with many heads go to ssd_one_pass.py instead.
 """
 
 import math
@@ -18,6 +19,7 @@ from torch import Tensor
 
 import lanecheck
 from lanecheck.kernels import ssd_tiles
+from lanecheck.kernels.ssd_one_pass import scan_in_one_pass
 
 HEADS_PER_PROGRAM = 4  # for the step sizes
 LOG2_E = tl.constexpr(1 / math.log(2))  # c is kept in base 2, whose exponential is one instruction
@@ -341,15 +343,7 @@ def ssd_chunk_scan(
         raise ValueError(f"the {groups} groups must divide the {heads} heads")
 
     chunks, sequences = len(seq_idx), len(cu_seqlens) - 1
-    tiles = ssd_tiles.choose(x.dtype, head_size, dstate, chunk_size)
-    chunk, state_shape = tiles.chunk, (heads, head_size, dstate)
-    step, log_decay, gain = (
-        x.new_empty((chunks, heads, chunk), dtype=torch.float32) for _ in range(3)
-    )
-    entering = C.new_empty((chunks, *state_shape))
-    # A score could leave fp16's range though its product with the step does not.
-    scores_dtype = torch.float32 if x.dtype == torch.float16 else x.dtype
-    scores = x.new_empty((chunks, groups, chunk, chunk), dtype=scores_dtype)
+    state_shape = (heads, head_size, dstate)
     returned = None
     if final_states_out is None:
         count = chunks if return_intermediate_states else sequences
@@ -358,6 +352,31 @@ def ssd_chunk_scan(
     final = final if final_states_out is None else final_states_out
     if D is not None and D.dim() == 1:
         D = D[:, None].expand(heads, head_size)
+    if final is not None and ssd_tiles.suits_one_pass(sequences, x, B, C, z, out):
+        scan_in_one_pass(
+            *(x, dt, A.contiguous(), B, C),
+            cu_seqlens=cu_seqlens.contiguous(),
+            out=out,
+            D=D,
+            z=z,
+            dt_bias=_contiguous(dt_bias),
+            initial_states=initial_states,
+            dt_softplus=dt_softplus,
+            dt_limit=dt_limit,
+            final_states=final,
+            final_state_indices=_contiguous(final_state_indices),
+        )
+        return returned
+
+    tiles = ssd_tiles.choose(x.dtype, head_size, dstate, chunk_size)
+    chunk = tiles.chunk
+    step, log_decay, gain = (
+        x.new_empty((chunks, heads, chunk), dtype=torch.float32) for _ in range(3)
+    )
+    entering = C.new_empty((chunks, *state_shape))
+    # A score could leave fp16's range though its product with the step does not.
+    scores_dtype = torch.float32 if x.dtype == torch.float16 else x.dtype
+    scores = x.new_empty((chunks, groups, chunk, chunk), dtype=scores_dtype)
     cu_chunk_seqlens = cu_chunk_seqlens.contiguous()
     sizes = {"GROUPS": groups, "DSTATE": dstate, "CHUNK": chunk}
     head_sizes = {"HEADS": heads, "HEAD_SIZE": head_size}

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import torch
 import triton
+from torch import Tensor
 
-from lanecheck.kernels import gpus
+from lanecheck.kernels import gpus, tma
 
 _MIN_DOT_SIZE = 16
 # With operands no wider than this, ptxas 12.8 computes the descriptors of Hopper's wgmma wrongly.
 _WIDEST_NARROW_OPERAND = 32
+_DSTATE_OF_A_PART = 128
+FEWEST_HEADS_FOR_ONE_PASS = 96  # in all sequences together
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,33 @@ class Tiles:
     states: dict[str, int]
     scores: dict[str, int]
     outputs: dict[str, int]
+
+
+def suits_one_pass(sequences: int, x: Tensor, B: Tensor, *others: Tensor | None) -> bool:
+    """Whether ssd_one_pass.py can take these tensors of tokens, and has enough heads to share out.
+
+    It keeps scores in the inputs' dtype, and they could leave fp16's range.
+    """
+    (_, heads, head_size), dstate = x.shape, B.shape[2]
+    is_wide = min(head_size, dstate) > _WIDEST_NARROW_OPERAND
+    fits = x.dtype == torch.bfloat16 and is_wide and dstate <= 2 * _DSTATE_OF_A_PART
+    given = (each for each in others if each is not None)
+    return fits and sequences * heads >= FEWEST_HEADS_FOR_ONE_PASS and tma.can_copy(x, B, *given)
+
+
+def for_one_pass(all_heads: int, head_size: int, dstate: int) -> dict[str, int]:
+    """Loads run ahead only with a third stage, but that leaves an SM no room for two programs."""
+    parts = triton.cdiv(dstate, _DSTATE_OF_A_PART)
+    channels = 128 if parts > 1 and head_size > 64 else 64
+    programs = all_heads * triton.cdiv(head_size, channels)
+    return {
+        "PARTS": parts,
+        "BLOCK_P": channels,
+        "BLOCK_N": _tile_size(dstate, _DSTATE_OF_A_PART),
+        "STAGES": 3 if parts == 1 and programs <= gpus.HOPPER_SMS else 2,
+        "num_warps": channels // 16,
+        "num_stages": 1,
+    }
 
 
 def choose(dtype: torch.dtype, head_size: int, dstate: int, chunk_size: int) -> Tiles:

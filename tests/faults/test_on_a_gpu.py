@@ -76,6 +76,13 @@ def test_a_regression_case_shows_a_miscompile_that_the_scan_avoids(tmp_path, pat
     assert run.result["reason"] in ("memory", "mismatch"), run.output
 
 
+@pytest.mark.parametrize("check", ["values", "views", "offsets", "neighbours", "graph", "pages"])
+def test_the_scan_in_one_pass_keeps_the_contract(tmp_path, check):
+    option = planted.scan_in_one_pass().apply(tmp_path)
+    run = run_on_the_gpu(tmp_path, option, "-k", f"chunk_scan and {check}")
+    assert run.status == 0, run.output
+
+
 def test_the_run_goes_on_after_an_illegal_access(tmp_path):
     far_away = planted.Patch(
         "causal_conv1d.py", "x_strides[0], out_ptr + c\n", "x_strides[0], out_ptr + 2**42 + c\n"

@@ -63,6 +63,14 @@ WGMMA_FOR_NARROW_HEADS = Patch("ssd.py", "ssd_tiles.choose(x.dtype,", "ssd_tiles
 THREE_STAGES_OF_FP16_SCORES = Patch(
     "ssd.py", "ssd_tiles.choose(x.dtype,", "ssd_tiles.choose(torch.bfloat16,"
 )
+
+
+def scan_in_one_pass(*edits):
+    """The kernel that otherwise only a model's shapes reach, with those edits."""
+    always = "\nssd_tiles.FEWEST_HEADS_FOR_ONE_PASS = 0\nLOG2_E ="
+    return Patch("ssd_one_pass.py", "\nLOG2_E =", always, "ssd.py", edits)
+
+
 TILES_TOO_LARGE_FOR_64_KIB = Patch(
     "paged_mqa_logits.py", "\nBLOCK_KEYS = 64\n", "\nBLOCK_KEYS = 1024\n"
 )
