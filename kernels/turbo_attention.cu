@@ -114,7 +114,7 @@ __device__ void add_tile(Partial<GROUPS> (&partials)[HEADS], const float (&score
 }
 
 // Takes the lowest digit, in that base, off a number.
-__device__ inline int take_digit(int64_t &number, int base) {
+template <class Number> __device__ inline int take_digit(Number &number, int base) {
     int digit = number % base;
     number /= base;
     return digit;

@@ -18,7 +18,7 @@ _WRITING = cpp.Module(Path(__file__).with_name("turbo_kv.cu"), shim="ggml")
 _ATTENTION = cpp.Module(Path(__file__).with_name("turbo_attention.cu"), shim="ggml")
 
 _BITS = {"turbo2": 2, "turbo3": 3, "turbo4": 4}
-_FORMATS = {"f16": "F16", "q8_0": "Q8"} | {kind: f"Turbo<{n}>" for kind, n in _BITS.items()}
+FORMATS = {"f16": "F16", "q8_0": "Q8"} | {kind: f"Turbo<{n}>" for kind, n in _BITS.items()}
 # The elements and the bytes of one block.
 _BLOCKS = {"q8_0": (32, 34), "turbo2": (128, 34), "turbo3": (128, 50), "turbo4": (128, 66)}
 _INDEX_TYPES = {torch.int32: "int32_t", torch.int64: "int64_t"}
@@ -92,7 +92,7 @@ def turbo_attention(
     threads_per_row: int = 0,
     rows_per_block: int = 0,
 ) -> Tensor:
-    _check_attention(q, k, v, mask, k_type, v_type)
+    check_attention(q, k, v, mask, k_type, v_type)
     sequences, query_heads, queries, head_size = q.shape
     kv_heads, positions = k.shape[1:3]
     groups, sharing, tiles = head_size // GROUP, query_heads // kv_heads, -(-positions // WARP)
@@ -101,29 +101,44 @@ def turbo_attention(
     warps = lay_out(rows, tiles, threads_per_row, rows_per_block).warps_per_row
     wanted = min(_WARPS_TO_FILL_A_GPU // max(rows, 1), tiles // _MIN_TILES_PER_WARP)
     splits = max(1, wanted // warps)
+    handovers = new_handovers(q, pieces=splits * warps)
 
-    outputs, pieces = sequences * queries * query_heads, splits * warps
-    handovers = q.new_empty((outputs, pieces, head_size + _HANDOVER_EXTRA_FLOATS))
+    layout = lay_out(rows * splits, tiles, threads_per_row, rows_per_block)
+    attend = _ATTENTION.kernel(f"attend<{FORMATS[k_type]}, {FORMATS[v_type]}, {groups}, {heads}>")
+    shared_bytes = layout.rows_per_block * heads * head_size * q.element_size()
+    arguments = attention_arguments(q, k, v, mask, scale, softcap, handovers, splits)
+    attend[layout.grid, layout.block, shared_bytes](*arguments)
+    return finish(handovers, q)
+
+
+def new_handovers(q: Tensor, pieces: int) -> Tensor:
+    return q.new_empty((q.shape[:3].numel(), pieces, q.shape[3] + _HANDOVER_EXTRA_FLOATS))
+
+
+def attention_arguments(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None,
+    scale: float,
+    softcap: float,
+    handovers: Tensor,
+    splits: int,
+) -> list[Any]:
+    """As `attend` takes them."""
+    sequences, query_heads, queries, _ = q.shape
     sizes = {
         "sequences": sequences,
         "queries": queries,
         "query_heads": query_heads,
-        "kv_heads": kv_heads,
-        "positions": positions,
+        "kv_heads": k.shape[1],
+        "positions": k.shape[2],
         "splits": splits,
     }
     mask_stride = 0 if mask is None else mask.stride(0)
     scoring = {"mask": mask, "mask_stride": mask_stride, "scale": scale, "softcap": softcap}
     inputs = [_planes(each) for each in (q, k.view(torch.uint8), v.view(torch.uint8))]
-
-    layout = lay_out(rows * splits, tiles, threads_per_row, rows_per_block)
-    attend = _ATTENTION.kernel(f"attend<{_FORMATS[k_type]}, {_FORMATS[v_type]}, {groups}, {heads}>")
-    shared_bytes = layout.rows_per_block * heads * head_size * q.element_size()
-    attend[layout.grid, layout.block, shared_bytes](*inputs, scoring, handovers, sizes)
-
-    out = q.new_empty((sequences, queries, query_heads, head_size))
-    _finish(handovers, out)
-    return out
+    return [*inputs, scoring, handovers, sizes]
 
 
 def _heads_per_warp(sharing: int, groups: int) -> int:
@@ -133,16 +148,18 @@ def _heads_per_warp(sharing: int, groups: int) -> int:
     return 4 if groups <= 2 else 2
 
 
-def _finish(handovers: Tensor, out: Tensor) -> None:
+def finish(handovers: Tensor, q: Tensor) -> Tensor:
+    out = q.new_empty(q.transpose(1, 2).shape)
     rows, pieces, floats = handovers.shape
     threads = min(WARP * -(-pieces // _PIECES_PER_MERGING_WARP), _MAX_MERGING_THREADS)
     layout = lay_out(rows, pieces, threads, rows_per_block=0)
     shared_bytes = layout.rows_per_block * layout.warps_per_row * floats * out.element_size()
-    finish = _ATTENTION.kernel(f"finish<{out.shape[-1] // GROUP}>")
-    finish[layout.grid, layout.block, shared_bytes](handovers, out, rows, pieces)
+    kernel = _ATTENTION.kernel(f"finish<{out.shape[-1] // GROUP}>")
+    kernel[layout.grid, layout.block, shared_bytes](handovers, out, rows, pieces)
+    return out
 
 
-def _check_attention(
+def check_attention(
     q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, k_type: str, v_type: str
 ) -> None:
     require_tensor("q", q, torch.float32, 4, q.device)
@@ -169,8 +186,8 @@ def _require_whole_groups(width: int) -> None:
 
 
 def _require_stored(name: str, stored: Tensor, kind: str, width: int, device: torch.device) -> None:
-    if kind not in _FORMATS:
-        raise ValueError(f"the type of {name} must be one of {', '.join(_FORMATS)}, not {kind!r}")
+    if kind not in FORMATS:
+        raise ValueError(f"the type of {name} must be one of {', '.join(FORMATS)}, not {kind!r}")
     if kind in _BLOCKS:
         elements, block_bytes = _BLOCKS[kind]
         require_blocks(name, stored, 5, (width // elements, block_bytes), device)

@@ -41,7 +41,8 @@ class Adapter:
 
 def entry_points() -> dict[str, EntryPoint]:
     """Ours come in as any other package's do."""
-    ours = [EntryPoint(name, module, ENTRY_POINT_GROUP) for name, module in ADAPTERS.items()]
+    modules = {"tensor-cores": f"{_BUNDLED_PACKAGE}.tensor_cores"} | ADAPTERS
+    ours = [EntryPoint(name, module, ENTRY_POINT_GROUP) for name, module in modules.items()]
     found = [*ours, *importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)]
     return {each.name.lower(): each for each in found if each.name.lower() != BUNDLED}
 
