@@ -73,15 +73,28 @@ static int dpp_source(const Call *call, int lane, int control) {
     stop_unsupported(call, "this DPP control");
 }
 
+// For each lane. A reduction spends much of its time here, so each control is worked out once.
+static const int8_t *dpp_sources(const Call *call, uint32_t control) {
+    enum { CONTROLS = 0x200 };
+    static int8_t sources[CONTROLS][MAX_WAVE_SIZE];
+    static bool is_known[CONTROLS];
+    if (control >= CONTROLS)
+        stop_unsupported(call, "this DPP control");
+    for (int lane = 0; !is_known[control] && lane < MAX_WAVE_SIZE; lane++)
+        sources[control][lane] = dpp_source(call, lane, control);
+    is_known[control] = true;
+    return sources[control];
+}
+
 void update_dpp(const Wave *wave) {
     enum { OLD, VALUE, CONTROL, ROW_MASK, BANK_MASK, BOUND_CTRL };
     const Call *first = wave->first_active; // all but two operands are part of the instruction
-    int control = OPERAND(int32_t, first, CONTROL);
+    const int8_t *sources = dpp_sources(first, OPERAND(uint32_t, first, CONTROL));
     uint32_t rows = OPERAND(uint32_t, first, ROW_MASK), banks = OPERAND(uint32_t, first, BANK_MASK);
     bool zeroes_missing = flag_operand(first, BOUND_CTRL);
     FOR_ACTIVE_LANES(wave, lane) {
         const Call *call = wave->lanes[lane];
-        int source = dpp_source(call, lane, control);
+        int source = sources[lane];
         bool enabled = bit_field(rows, lane / ROW, 1) && bit_field(banks, lane % ROW / QUAD, 1);
         if (enabled && (is_active(wave, source) || zeroes_missing))
             take_or_zero(wave, lane, source, VALUE);
