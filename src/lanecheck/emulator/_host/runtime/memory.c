@@ -3,6 +3,8 @@
 #include "hostcall.h"
 #include "transfers.h"
 
+#define ALWAYS_INLINED __attribute__((always_inline))
+
 // Pointers into shared memory carry this in their upper half. In the lower half, each of
 // launch->shared starts a window of its own. variables.py has the same values.
 static const uint32_t SHARED_APERTURE = 0x70000000;
@@ -44,15 +46,24 @@ static int region_around(Access access) {
 
 // Where a read meets the pattern of uninitialised memory, or 0. An aligned word lies in one page,
 // so all of it can be read if any of it can.
-static uint64_t first_uninitialised(Access access) {
+static inline uint64_t first_uninitialised(Access access) {
     if (access.bytes == sizeof(uint16_t))
         return *(const uint16_t *)access.address == UNINITIALISED_HALFWORD ? access.address : 0;
     uint32_t pattern = (uint32_t)UNINITIALISED_HALFWORD << 16 | UNINITIALISED_HALFWORD;
     uint64_t first_word = access.address - access.address % sizeof pattern;
+    typedef uint32_t Quad __attribute__((ext_vector_type(4), aligned(4)));
+    bool is_quad = access.bytes == sizeof(Quad) && first_word == access.address;
+    if (is_quad && !__builtin_reduce_or(*(const Quad *)first_word == pattern))
+        return 0;
     for (uint64_t word = first_word; word < access.address + access.bytes; word += sizeof pattern)
         if (*(const uint32_t *)word == pattern)
             return word > access.address ? word : access.address;
     return 0;
+}
+
+static inline void seek_pattern(Access access) {
+    if (launch->uninitialised_at && !launch->uninitialised_at[access.site])
+        launch->uninitialised_at[access.site] = first_uninitialised(access);
 }
 
 // The whole check. It clears the region for this site, unless later accesses must be watched too.
@@ -61,29 +72,30 @@ __attribute__((noinline)) static void *inspect_global(uint64_t address, uint64_t
     Access access = {address, bytes, direction, site, thread};
     int region = region_around(access);
     RegionUse *use = &launch->region_uses[region];
-    bool reads = direction == READ || launch->sites[site].is_atomic_update;
+    bool is_update = launch->sites[site].is_atomic_update, reads = direction == READ || is_update;
     use->was_read |= reads;
     use->was_written |= direction == WRITE;
 
-    bool seeks_pattern = reads && launch->uninitialised_at && !launch->uninitialised_at[site];
-    if (seeks_pattern)
-        launch->uninitialised_at[site] = first_uninitialised(access);
+    if (reads)
+        seek_pattern(access);
     if (use->may_change && launch->log_to_write)
         return log_access(&access);
     if (use->is_watched)
         watch_global_access(&access);
-    else if (!seeks_pattern)
+    else if (!(is_update && launch->uninitialised_at))
         launch->cleared[site] = launch->regions[region];
     return (void *)address;
 }
 
-static inline void *checked_global(Access access) {
+ALWAYS_INLINED static inline void *checked_global(Access access) {
     if (access.bytes == 0) // a copy of nothing
         return (void *)access.address;
     void *on_host = (void *)access.address;
     if (!contains(launch->cleared[access.site], access))
         on_host = inspect_global(access.address, access.bytes, access.direction, access.site,
                                  access.thread);
+    else if (access.direction == READ)
+        seek_pattern(access);
     launch->global_stores += access.direction == WRITE;
     return on_host;
 }
@@ -181,8 +193,9 @@ void make_descriptor(const Call *call) {
 
 // The address of a lane's access, or NULL if the lane is off. On the GPU, any offset past the
 // descriptor's size reads zero or drops the store without a word. Here that is a fault.
-static void *buffer_address(const Call *call, Descriptor descriptor, int offset_operand, int bytes,
-                            Direction direction) {
+ALWAYS_INLINED static inline void *buffer_address(const Call *call, Descriptor descriptor,
+                                                  int offset_operand, int bytes,
+                                                  Direction direction) {
     uint32_t lane_offset = OPERAND(uint32_t, call, offset_operand);
     uint32_t wave_offset = OPERAND(uint32_t, call, offset_operand + 1);
     if (lane_offset == MASKED_OFFSET)
@@ -195,7 +208,7 @@ static void *buffer_address(const Call *call, Descriptor descriptor, int offset_
     return checked;
 }
 
-void buffer_load(const Call *call) {
+ALWAYS_INLINED void buffer_load(const Call *call) {
     enum { DESCRIPTOR, OFFSET };
     Descriptor descriptor = OPERAND(Descriptor, call, DESCRIPTOR);
     void *source = buffer_address(call, descriptor, OFFSET, call->intrinsic->result_bytes, READ);
@@ -227,7 +240,7 @@ static void *buffer_target(const Call *call) {
     return buffer_address(call, descriptor, TARGET_OFFSET, bytes, WRITE);
 }
 
-void buffer_store(const Call *call) {
+ALWAYS_INLINED void buffer_store(const Call *call) {
     void *target = buffer_target(call);
     if (target)
         copy_bytes(target, call->operands[VALUE], call->intrinsic->operand_bytes[VALUE]);
@@ -352,8 +365,7 @@ void global_load_async_to_lds(const Wave *wave) { load_global_to_lds(wave, true)
 // ---- Transposing reads: each lane names 8 bytes, and a row of 16 lanes shares them out. ----
 
 // Inlined, so that it divides only by constants.
-__attribute__((always_inline)) static inline void read_transposed(const Wave *wave,
-                                                                  int element_bits) {
+ALWAYS_INLINED static inline void read_transposed(const Wave *wave, int element_bits) {
     enum { BYTES_PER_LANE = 8, ROW = 16 };
     int elements = 8 * BYTES_PER_LANE / element_bits;
     uint64_t element_mask = (UINT64_C(1) << element_bits) - 1;
