@@ -27,6 +27,7 @@ from lanecheck.emulator._lowering.sites import Site
 from lanecheck.profiles import Profile
 
 _CACHE_LINE = 64
+_KEPT_SHADOW_BYTES = 64 << 20
 # The odd pages and line spread the lanes' stacks over the sets of the host's TLB and caches.
 _STACK_BYTES = 2 * MAX_FRAME_BYTES + 5 * mmap.PAGESIZE + _CACHE_LINE
 
@@ -72,6 +73,7 @@ class LaunchRecords:
             sites=self._sites,
             cleared=(Region * site_count)(),
             cleared_shared_bytes=0 if watched_bytes else launch.shared_memory,
+            for_the_shadow=whole_storage(_shadow_memory()),
             interval=1,
             site_count=site_count,
             shared=(Region * len(shared))(*map(whole_storage, shared)),
@@ -131,6 +133,12 @@ def _facts_of(site: Site) -> SiteFacts:
 def _dot2_flushes_subnormals(profile: Profile) -> bool:
     known = architectures.KNOWN.get(profile.arch)
     return profile.dot_flushes_subnormals or (known is not None and known.dot2_flushes_subnormals)
+
+
+@functools.cache
+def _shadow_memory() -> torch.Tensor:
+    """All launches use the same, since new pages would cost more than the watching does."""
+    return torch.frombuffer(address_space(_KEPT_SHADOW_BYTES), dtype=torch.uint8)
 
 
 @functools.cache

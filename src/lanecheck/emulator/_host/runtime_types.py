@@ -108,6 +108,7 @@ class LaunchRecord(ctypes.Structure):
         ("turn", c_uint64),
         ("end_turn", c_uint64),
         ("shadow", c_void_p),
+        ("for_the_shadow", Region),
         ("log_to_write", POINTER(Log)),
         ("log_to_replay", POINTER(Log)),
         ("interval", c_uint32),

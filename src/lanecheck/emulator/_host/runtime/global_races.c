@@ -27,6 +27,7 @@ typedef struct {
 typedef struct Page {
     uint64_t number, cell_bytes;
     Cell *cells;
+    bool is_on_the_heap; // its cells
     struct Page *next_in_bucket, *older;
 } Page;
 
@@ -40,6 +41,7 @@ typedef struct {
 typedef struct Shadow {
     Page *buckets[BUCKETS];
     Page *newest_page;
+    uint64_t bytes_taken; // of launch->for_the_shadow
     uint8_t *reported; // by pair of sites: a bit for a harmless race, and one for a harmful one
     PendingWrite last_write;
     bool has_synchronised; // the running workgroup
@@ -53,25 +55,42 @@ static void *allocated(void *block, const Access *access) {
     return block;
 }
 
-static Page *page_at(uint64_t address, const Access *access) {
+__attribute__((always_inline)) static inline Page *
+page_at(uint64_t address, const Access *access) {
     uint64_t number = address / PAGE_BYTES;
     Page **bucket = &launch->shadow->buckets[number % BUCKETS];
     for (Page *page = *bucket; page; page = page->next_in_bucket)
         if (page->number == number)
             return page;
     Page *page = allocated(calloc(1, sizeof(Page)), access);
-    *page = (Page){number, PAGE_BYTES, 0, *bucket, launch->shadow->newest_page};
+    *page = (Page){number, PAGE_BYTES, 0, false, *bucket, launch->shadow->newest_page};
     return *bucket = launch->shadow->newest_page = page;
+}
+
+// Empty cells, or NULL if there is no room left.
+static Cell *take_cells(uint64_t count) {
+    uint64_t address = launch->for_the_shadow.begin + launch->shadow->bytes_taken;
+    if (address + count * sizeof(Cell) > launch->for_the_shadow.end)
+        return 0;
+    launch->shadow->bytes_taken += count * sizeof(Cell);
+    return __builtin_memset((void *)address, 0, count * sizeof(Cell));
+}
+
+static void free_cells(Page *page) {
+    if (page->is_on_the_heap)
+        free(page->cells);
 }
 
 __attribute__((noinline)) static void
 split_cells(Page *page, uint64_t cell_bytes, const Access *access) {
     uint64_t count = PAGE_BYTES / cell_bytes;
-    Cell *cells = allocated(calloc(count, sizeof(Cell)), access);
+    Cell *taken = take_cells(count);
+    Cell *cells = taken ? taken : allocated(calloc(count, sizeof(Cell)), access);
     for (uint64_t i = 0; page->cells && i < count; i++)
         cells[i] = page->cells[i * cell_bytes / page->cell_bytes];
-    free(page->cells);
+    free_cells(page);
     page->cells = cells;
+    page->is_on_the_heap = !taken;
     page->cell_bytes = cell_bytes;
 }
 
@@ -154,7 +173,7 @@ static uint16_t changed_bytes(uint64_t address, uint64_t bytes) {
     return changed << address % WIDEST_CELL;
 }
 
-static void judge_last_write(void) {
+__attribute__((always_inline)) static inline void judge_last_write(void) {
     Access *access = &launch->shadow->last_write.access;
     uint64_t end = access->address + access->bytes, bytes;
     for (uint64_t address = access->address; address < end; address += bytes) {
@@ -206,7 +225,7 @@ void forget_global_races(Launch *ended) {
         return;
     for (Page *page = shadow->newest_page, *older; page; page = older) {
         older = page->older;
-        free(page->cells);
+        free_cells(page);
         free(page);
     }
     free(shadow->reported);

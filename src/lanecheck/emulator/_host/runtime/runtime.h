@@ -110,6 +110,7 @@ typedef struct {
     uint64_t global_stores; // counted as the launch runs
     uint64_t turn, end_turn; // how many workgroups have ended, and how many are to
     struct Shadow *shadow;   // of global_races.c
+    Region for_the_shadow;   // memory that it takes before any from the heap
     Log *log_to_write;       // if these workgroups run ahead of their turn
     Log *log_to_replay;      // if another thread has run them
     uint32_t interval; // of races.c, counted through the launch from 1
