@@ -21,6 +21,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanecheck"
 
 
+def entry_for(key: str, suffix: str, folder: Path | None = None) -> Path:
+    digest = hashlib.sha256(key.encode()).hexdigest()[:32]
+    return (folder or cache_folder()) / f"{digest}{suffix}"
+
+
 def built_once(
     key: str, suffix: str, build: Callable[[Path], None], folder: Path | None = None
 ) -> Path:
@@ -28,8 +33,7 @@ def built_once(
 
     A damaged entry of the cache is built again. Another `folder` is the caller's to look after.
     """
-    digest = hashlib.sha256(key.encode()).hexdigest()[:32]
-    path = (folder or cache_folder()) / f"{digest}{suffix}"
+    path = entry_for(key, suffix, folder)
 
     def is_built() -> bool:
         return path.exists() if folder else is_sealed(path, [path])

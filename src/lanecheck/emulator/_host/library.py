@@ -14,8 +14,9 @@ from lanecheck.emulator._host.runtime_types import LaunchRecord, Log, Outcome, R
 from lanecheck.emulator._lowering import call_stubs, variables
 from lanecheck.emulator._lowering.retarget import HostKernel
 
-# Optimising takes about half of this, and saves about half of a launch.
-HOT_SECONDS_PER_LINE = 1e-3
+# Optimising takes about this long. It saves about half of each launch, in later runs too.
+HOT_SECONDS_PER_LINE = 3e-4
+_COST_OF_LOADING = 0.01  # a build that an earlier run has optimised, as a share of that
 _MOST_LINES_TO_OPTIMISE = 20_000
 
 
@@ -69,6 +70,8 @@ class Library:
         lines = kernel.ir.count("\n")
         may_optimise = self.can_be_copied and lines <= _MOST_LINES_TO_OPTIMISE
         self._seconds_until_hot = lines * HOT_SECONDS_PER_LINE if may_optimise else math.inf
+        if toolchain.was_optimised(kernel.ir):
+            self._seconds_until_hot *= _COST_OF_LOADING
 
     @property
     def is_optimised(self) -> bool:

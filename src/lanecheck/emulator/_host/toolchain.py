@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from lanecheck._util.cache import built_once
+from lanecheck._util.cache import built_once, entry_for
 from lanecheck.emulator._errors import EmulatorError, Unsupported
 
 _RUNTIME_FOLDER = Path(__file__).parent / "runtime"
@@ -21,6 +21,7 @@ _RUNTIME_FLAGS = ("-O2", "-std=gnu11", "-ffreestanding", "-fvisibility=hidden", 
 # These hold no state that outlasts a call, so an optimised kernel may inline copies of them.
 _INLINED_SOURCES = ("lane_calls.c", "memory.c", "scalar.c")
 _KERNEL_FLAGS = ("-Wno-override-module", "-Werror=frame-larger-than")
+_OPTIMISED = ".optimised.so"
 _NEEDED_OF_X86 = {"avx2", "bmi2", "f16c", "fma"}
 
 
@@ -50,7 +51,11 @@ def build_library(host_ir: str, is_optimised: bool = False) -> Path:
         runtime = [_compiled(each, ".o") for each in sorted(_RUNTIME_FOLDER.glob("*.c"))]
         _zig("ld.lld", "-shared", "-Bsymbolic", "--threads=1", kernel, *runtime, "-o", library)
 
-    return cached(host_ir, ".optimised.so" if is_optimised else ".so", build)
+    return cached(host_ir, _OPTIMISED if is_optimised else ".so", build)
+
+
+def was_optimised(host_ir: str) -> bool:
+    return entry_for(_toolchain_id() + host_ir, _OPTIMISED).exists()
 
 
 def _optimising_flags() -> list[str | Path]:
