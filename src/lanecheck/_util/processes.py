@@ -15,8 +15,13 @@ from lanecheck.errors import InputError
 _Answer = TypeVar("_Answer")
 
 PRELOADED = ["torch", "triton", "hypothesis", "networkx"]
-# Triton's compiler makes very many small allocations. This saves a tenth of its time.
-QUICKER_MALLOC = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535"}
+_MALLOC_TUNABLES = (
+    "glibc.malloc.tcache_count=65535",  # Triton's compiler makes very many small allocations
+    # A reference's temporaries would otherwise get new pages at each token.
+    f"glibc.malloc.mmap_threshold={32 << 20}",
+    f"glibc.malloc.trim_threshold={128 << 20}",
+)
+QUICKER_MALLOC = {"GLIBC_TUNABLES": ":".join(_MALLOC_TUNABLES)}
 
 
 def fork_server() -> ForkServerContext:
