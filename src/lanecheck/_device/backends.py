@@ -13,7 +13,7 @@ from lanecheck._device.launch_counting import counting_launches
 from lanecheck._device.targets import Target
 from lanecheck._device.virtual_memory import GpuMemory, HostMemory
 from lanecheck._results.vocabulary import Evidence
-from lanecheck._virtual_gpu import virtual_gpu
+from lanecheck._virtual_gpu import memory, virtual_gpu
 from lanecheck.declarations import Language
 from lanecheck.emulator import Hint, Schedule
 from lanecheck.profiles import Profile
@@ -66,6 +66,9 @@ class Backend(ABC):
     def hand_over(self, tensor: Tensor) -> Tensor:
         """Within `launching`: a tensor on `device`, as the implementation is to see it."""
         return tensor
+
+    def take_back(self, tensor: Tensor) -> None:  # noqa: B027
+        """After `launching`: no later call is to reach a tensor that was handed over."""
 
     def synchronize(self) -> None:  # noqa: B027
         """Waits for the launches so far, and raises if one has faulted."""
@@ -125,6 +128,9 @@ class Emulated(Backend):
 
     def hand_over(self, tensor: Tensor) -> Tensor:
         return self._gpu.claim(tensor)
+
+    def take_back(self, tensor: Tensor) -> None:
+        memory.forget_address(tensor)  # or each launch would list the tensors of all kept cases
 
     def sparse_memory(self) -> HostMemory:
         return HostMemory()

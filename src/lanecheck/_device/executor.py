@@ -122,6 +122,8 @@ class Executor:
             except Exception as raised:
                 error = raised
         error = activity.first_stop or error
+        for name in guarded.keys() - (placed or {}).keys():
+            self.backend.take_back(guarded[name].tensor)
 
         seen = Observation(arguments, guarded, {}, activity.launches, error, activity)
         if error is None:

@@ -75,6 +75,10 @@ def note_address_taken(tensor: Tensor) -> None:
         _addressed.add(bearer)
 
 
+def forget_address(tensor: Tensor) -> None:
+    _addressed.discard(_bearer(tensor))
+
+
 def reachable_by_pointer() -> list[Tensor]:
     return [torch.empty(0, dtype=torch.uint8).set_(storage) for storage in list(_addressed)]
 
