@@ -42,8 +42,9 @@ def recurrence(
             S = initial_states[sequence]
         for t in range(start, end):
             decay = torch.exp(log_decay[t])[:, None, None]
-            S = decay * S + (step[t, :, None] * x[t])[:, :, None] * B[t, group_of_head, None, :]
-            y[t] = (S * C[t, group_of_head, None, :]).sum(dim=-1)
+            entering = (step[t, :, None] * x[t])[:, :, None]
+            S = (decay * S).addcmul_(entering, B[t, group_of_head, None, :])
+            y[t] = (C[t, group_of_head, None, :] @ S.mT).squeeze(1)
             if t in wanted:
                 states[t] = S
     return y, torch.stack([states[t] for t in state_after])
