@@ -164,11 +164,11 @@ added_ops: dict[str, Op[Any]] = {}  # users' own: see own_ops.py
 
 
 def op_names() -> list[str]:
-    return sorted([*_bundled_op_names(), *added_ops])
+    return sorted([*bundled_op_names(), *added_ops])
 
 
 @functools.cache
-def _bundled_op_names() -> list[str]:
+def bundled_op_names() -> list[str]:
     suites = importlib.import_module("lanecheck.suites")
     return [module.name for module in pkgutil.iter_modules(suites.__path__) if module.ispkg]
 

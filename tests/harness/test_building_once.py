@@ -129,3 +129,20 @@ def test_shared_draws_are_made_once_and_keep_their_order(tmp_path, monkeypatch):
     monkeypatch.setattr(shared_draws, "_folder", tmp_path)
     assert shared_draws.make(draws) == shared_draws.make(draws) == [[n] for n in range(20)]
     assert sorted(made) == list(range(20))
+
+
+def test_a_bundled_ops_draws_are_kept_until_their_code_changes(tmp_path, monkeypatch):
+    package = tmp_path / "package"
+    (package / "suites/op").mkdir(parents=True)
+    monkeypatch.setenv("LANECHECK_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(shared_draws, "PACKAGE_FOLDER", package)
+    monkeypatch.setattr(shared_draws, "_folder", None)
+    uncached = shared_draws._id_of_the_generators.__wrapped__
+    monkeypatch.setattr(shared_draws, "_id_of_the_generators", uncached)
+
+    def drawn(case, are_bundled=True):
+        return shared_draws.make({"key": lambda: [case]}, are_bundled)[0][0]
+
+    assert [drawn(1), drawn(2), drawn(3, are_bundled=False)] == [1, 1, 3]
+    (package / "suites/op/strategy.py").write_text("an edit")
+    assert drawn(4) == 4

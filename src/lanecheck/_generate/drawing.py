@@ -14,10 +14,11 @@ from hypothesis.strategies import SearchStrategy
 
 from lanecheck._generate import shared_draws
 from lanecheck._generate.hypothesis_constants import without_local_constants
+from lanecheck._generate.limits import narrowed
 from lanecheck._generate.variants import listed_variants, pairwise_variants
 from lanecheck.cases import Case
 from lanecheck.declarations import Traits
-from lanecheck.op import Op
+from lanecheck.op import Op, bundled_op_names, find_op
 
 # Hypothesis starts small and then varies what it has, so neighbouring draws are much alike.
 _DRAWS_PER_KEPT_CASE = 5
@@ -98,6 +99,7 @@ def draw_cases(op: Op[Any], traits: Traits, depth: Depth, seed: int) -> dict[Cas
     length = depth.cases_per_variant * _DRAWS_PER_KEPT_CASE
     unreached = dict(op.situations(traits))
     chosen: dict[Case, Stream] = {}
+    is_bundled = op.name in bundled_op_names() and op is narrowed(find_op(op.name), traits)
 
     def choose(case: Case, stream: Stream) -> None:
         chosen.setdefault(case, stream)
@@ -114,7 +116,7 @@ def draw_cases(op: Op[Any], traits: Traits, depth: Depth, seed: int) -> dict[Cas
             repr((stream.seed, length, variant, traits)): stream.cases
             for stream, variant in zip(streams, variants, strict=True)
         }
-        for stream, cases in zip(streams, shared_draws.make(draws), strict=True):
+        for stream, cases in zip(streams, shared_draws.make(draws, is_bundled), strict=True):
             drawn |= dict.fromkeys(cases, stream)
             if round_number == 0:
                 for case in cases[_DRAWS_PER_KEPT_CASE - 1 :: _DRAWS_PER_KEPT_CASE] or cases:
