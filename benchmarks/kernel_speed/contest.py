@@ -65,7 +65,9 @@ def race(workload: Workload, contenders: dict[str, Contender], profiles: bool) -
 def _time(replay: Replay, contender: Contender) -> float:
     if contender.only_kernel is None:
         return replay.microseconds()
-    return replay.microseconds_by_kernel()[contender.only_kernel]
+    by_kernel = replay.microseconds_by_kernel()
+    (name,) = (each for each in by_kernel if contender.only_kernel in each)
+    return by_kernel[name]
 
 
 def output_of(workload: Workload, function: Function) -> Tensor:

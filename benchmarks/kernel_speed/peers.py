@@ -11,6 +11,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import eager
+import flash_attention
 import torch
 from torch import Tensor
 
@@ -31,7 +32,7 @@ _AITER_CONFIGS = [(keys, programs) for keys in (64, 128, 256) for programs in (2
 class Contender:
     configs: list[Function]  # of which the fastest counts
     forget_tuning: Callable[[], object] | None = None
-    only_kernel: str | None = None  # which alone is timed, where torch stands in for the others
+    only_kernel: str | None = None  # in the names of those that alone are timed
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,16 @@ class Peers:
     vllm: Path | None
     aiter: Path | None
     deepgemm: Path | None
+    flash_attention: Path | None
 
     def contenders(self, op: str) -> dict[str, Contender]:
         """Ours first."""
-        found = {BUNDLED: Contender([_loaded(BUNDLED, self.profile)[op].function])}
+        ours = [_loaded(BUNDLED, self.profile)[op].function]
+        found = {BUNDLED: Contender(ours)}
+        if op == "fused_moe":  # vLLM's other stages are C++, for which torch stands in
+            found["our products"] = Contender(ours, only_kernel="_product_kernel")
+        if op == "turbo_attention" and self.profile.arch == "sm_90":
+            found["tensor-cores"] = Contender([_loaded("tensor-cores", self.profile)[op].function])
         if hasattr(eager, op):
             found["eager torch"] = Contender([getattr(eager, op)])
         elif op == "paged_mqa_logits":
@@ -54,6 +61,13 @@ class Peers:
                 found["DeepGEMM"] = Contender([functools.partial(_deepgemm_logits, self.deepgemm)])
         elif self.vllm and op != "fp8_group_quant":  # whose contiguous rows go to C++
             found["vLLM"] = _vllm(_loaded(f"vllm={self.vllm}", self.profile)[op])
+        if self.flash_attention and hasattr(flash_attention, op):
+            attend = functools.partial(getattr(flash_attention, op), self.flash_attention)
+            found["FlashAttention"] = Contender([attend])
+        if self.deepgemm and op == "block_scaled_gemm":
+            multiply = functools.partial(_deepgemm_product, self.deepgemm)
+            # It first transposes the scales, which an engine's quantiser would have done.
+            found["DeepGEMM"] = Contender([multiply], only_kernel="fp8_gemm")
         return found
 
 
@@ -124,10 +138,22 @@ def _aiter_logits(checkout: Path, keys_per_tile: int, programs: int, **arguments
 
 
 @functools.cache
+def _deepgemm(folder: Path) -> Any:
+    sys.path.insert(0, str(folder))
+    return importlib.import_module("deep_gemm")
+
+
+def _deepgemm_product(folder: Path, A: Tensor, B: Tensor, **arguments: Any) -> Tensor:
+    C = A.new_empty((len(A), len(B)), dtype=arguments["output_dtype"])
+    factors = (A, arguments["As"]), (B, arguments["Bs"])
+    _deepgemm(folder).fp8_gemm_nt(*factors, C, disable_ue8m0_cast=True)
+    return C
+
+
+@functools.cache
 def _deepgemm_plan(folder: Path, batch: int, next_n: int, context: int, page_size: int) -> Any:
     """The library, a table of lengths, and a schedule. An engine makes one for all layers."""
-    sys.path.insert(0, str(folder))
-    library = importlib.import_module("deep_gemm")
+    library = _deepgemm(folder)
     row = torch.arange(context - next_n + 1, context + 1, device="cuda", dtype=torch.int32)
     lengths = row.repeat(batch, 1)
     schedule = library.get_paged_mqa_logits_metadata(lengths, page_size, library.get_num_sms())

@@ -1,6 +1,7 @@
 """The bundled kernels at model shapes, beside their peers and their floors. It needs a GPU.
 
 python benchmarks/kernel_speed/race.py [-k TEXT] [--vllm PATH] [--aiter PATH] [--deepgemm PATH]
+    [--flash-attention PATH]
 
 Several processes compile side by side. They then take turns at the GPU.
 """
@@ -116,7 +117,7 @@ def main() -> None:
         "--by-kernel", action="append", default=[], metavar="TEXT", help="profile these too"
     )
     parser.add_argument("--once", action="store_true", help="only call ours, for a profiler")
-    for peer in ("vllm", "aiter", "deepgemm"):
+    for peer in ("vllm", "aiter", "deepgemm", "flash-attention"):
         parser.add_argument(f"--{peer}", type=Path, metavar="PATH")
     options = parser.parse_args()
     if options.once:
@@ -126,7 +127,8 @@ def main() -> None:
     if gpu_model is None or count == 0:
         parser.error("torch sees no GPU" if gpu_model is None else "-k matches no workload")
     (target,) = choose_targets([], gpu_model)
-    peers = Peers(target.profile, options.vllm, options.aiter, options.deepgemm)
+    folders = (options.vllm, options.aiter, options.deepgemm, options.flash_attention)
+    peers = Peers(target.profile, *folders)
 
     rates = in_a_child(ceilings)
     print(
