@@ -86,7 +86,7 @@ def _gemm_kernel(
     N: int,
     K: int,
     B_strides: tl.tuple,
-    As_row_stride: int,
+    As_row_stride: tl.int64,  # a reshape gives a lone row the stride of its whole span
     As_stride: int,
     Bs_row_stride: int,
     Bs_stride: int,
