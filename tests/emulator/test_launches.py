@@ -88,6 +88,22 @@ def test_scalar_and_tuple_arguments_reach_a_function_that_is_not_inlined():
     assert out.tolist() == [-3, -(2**40), 0.25, 1, 1, 9]
 
 
+@triton.jit
+def _store_annotated(out_ptr, number: int):
+    tl.store(out_ptr, number)
+
+
+def test_an_integer_too_wide_for_its_annotation_fares_as_in_tritons_launcher():
+    out = torch.zeros(1, dtype=torch.int64)
+    with emulate("mi210"):
+        if triton.__version__.startswith(("3.5.", "3.6.")):
+            with pytest.raises(OverflowError, match="number is declared as a 32-bit integer"):
+                _store_annotated[(1,)](out, 2**32 + 5)
+        else:
+            _store_annotated[(1,)](out, 2**32 + 5)
+            assert out.item() == 5
+
+
 def test_tuning_runs_nothing_and_takes_the_first_config_that_fits():
     @triton.autotune([triton.Config({"SIZE": size}) for size in (256, 32, 16)], key=[])
     @triton.jit

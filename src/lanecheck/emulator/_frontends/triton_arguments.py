@@ -8,6 +8,9 @@ import triton
 from lanecheck.emulator._frontends.tensor_maps import tensor_map_of
 from lanecheck.emulator._launch import Argument
 
+# Later launchers keep the low 32 bits without a word.
+_CHECKS_INTEGERS = triton.__version__.startswith(("3.5.", "3.6."))
+
 
 class FlatArguments:
     """Tuples and tensor descriptors are spread out, and constants are left out."""
@@ -24,6 +27,8 @@ class FlatArguments:
                 self.add(f"{name}[{index}]", item_kind, item)
         elif kind.startswith("tensordesc"):
             self._add_descriptor(name, value)
+        elif kind == "i32" and _CHECKS_INTEGERS and not -(2**31) <= value < 2**31:
+            raise OverflowError(f"{name} is declared as a 32-bit integer, and is {value:,}")
         elif kind != "constexpr":
             self.arguments.append(Argument(name, _unwrapped(value)))
 
