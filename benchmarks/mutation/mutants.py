@@ -53,10 +53,6 @@ class Mutant:
     end: int
     replacement: str
 
-    @property
-    def is_cpp(self) -> bool:
-        return not self.file.endswith(".py")
-
     def source(self) -> str:
         text = (KERNELS / self.file).read_text()
         return text[: self.start] + self.replacement + text[self.end :]

@@ -62,7 +62,7 @@ def judge(mutant: Mutant, depth: str) -> dict[str, Any]:
 
 
 def _first_failure(mutant: Mutant, source: Source, runner: Runner) -> dict[str, Any]:
-    for target in choose_targets(["mi210,h100" if mutant.is_cpp else "mi210"], None):
+    for target in choose_targets(["mi210,h100"], None):
         asked = [
             test_item
             for op in map(find_op, OPS_OF_FILE[mutant.file])
