@@ -32,6 +32,7 @@ from lanecheck._device.targets import choose_targets
 from lanecheck._hardware import machine
 from lanecheck._loading.sources import BUNDLED, Source
 from lanecheck._util.processes import fork_server, in_a_child
+from lanecheck.declarations import Implementation
 
 _MAX_PROCESSES = 16
 _GIB_PER_PROCESS = 4
@@ -101,8 +102,7 @@ def take_part(
         the_others.wait()  # a process that ends keeps the GPU busy for a moment
 
 
-def call_once(workloads: list[Workload]) -> None:
-    ours = Source.parse(BUNDLED).load()
+def call_once(workloads: list[Workload], ours: dict[str, Implementation]) -> None:
     for workload in workloads:
         arguments = workload.arguments()
         with torch.cuda.profiler.profile():
@@ -116,17 +116,17 @@ def main() -> None:
     parser.add_argument(
         "--by-kernel", action="append", default=[], metavar="TEXT", help="profile these too"
     )
-    parser.add_argument("--once", action="store_true", help="only call ours, for a profiler")
+    parser.add_argument("--once", nargs="?", const=BUNDLED, metavar="IMPL", help="for a profiler")
     for peer in ("vllm", "aiter", "deepgemm", "flash-attention"):
         parser.add_argument(f"--{peer}", type=Path, metavar="PATH")
     options = parser.parse_args()
-    if options.once:
-        call_once(chosen_workloads(options.k))
-        return
     gpu_model, count = machine.probe().gpu_model, len(chosen_workloads(options.k))
     if gpu_model is None or count == 0:
         parser.error("torch sees no GPU" if gpu_model is None else "-k matches no workload")
     (target,) = choose_targets([], gpu_model)
+    if options.once:
+        call_once(chosen_workloads(options.k), Source.parse(options.once).load(target.profile))
+        return
     folders = (options.vllm, options.aiter, options.deepgemm, options.flash_attention)
     peers = Peers(target.profile, *folders)
 
