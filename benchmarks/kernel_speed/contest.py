@@ -1,5 +1,6 @@
 """Times each contender on one workload, after seeing that they all compute the same."""
 
+import time
 from dataclasses import dataclass
 
 import torch
@@ -14,6 +15,8 @@ from lanecheck.reference import turbo_kv
 # A graph has a call for each set of arguments, and the sets together are about this large.
 _BYTES_IN_A_GRAPH = 1 << 30
 _MIN_CALLS, _MAX_CALLS = 2, 32
+# What is timed just after a capture, which frees memory, can be a fifth slower.
+_SECONDS_TO_SETTLE, _ROUNDS = 0.05, 2
 _MAX_DISAGREEMENT = 0.02  # relative, over the whole output: the suite is what judges values
 
 
@@ -44,7 +47,7 @@ def race(workload: Workload, contenders: dict[str, Contender], profiles: bool) -
     calls = min(max(_BYTES_IN_A_GRAPH // size, _MIN_CALLS), _MAX_CALLS)
     sets = [workload.arguments() for _ in range(calls)]
     ours = None
-    times = {}
+    replays = {}
     for name, contender in contenders.items():
         if contender.forget_tuning is not None:
             contender.forget_tuning()
@@ -54,12 +57,17 @@ def race(workload: Workload, contenders: dict[str, Contender], profiles: bool) -
             ours = output if ours is None else ours
             if not disagreement(ours, output) <= _MAX_DISAGREEMENT:
                 raise RuntimeError(f"{workload.name}: {name} computes something else")
-        replays = [Replay(function, sets) for function in contender.configs]
-        best = min(replays, key=Replay.microseconds) if len(replays) > 1 else replays[0]
-        times[name] = Time(
-            _time(best, contender), best.microseconds_by_kernel() if profiles else {}
+        configs = [Replay(function, sets) for function in contender.configs]
+        replays[name] = min(configs, key=Replay.microseconds) if len(configs) > 1 else configs[0]
+
+    time.sleep(_SECONDS_TO_SETTLE)
+    rounds = [{x: _time(replays[x], contenders[x]) for x in replays} for _ in range(_ROUNDS)]
+    return {
+        name: Time(
+            min(each[name] for each in rounds), replay.microseconds_by_kernel() if profiles else {}
         )
-    return times
+        for name, replay in replays.items()
+    }
 
 
 def _time(replay: Replay, contender: Contender) -> float:
