@@ -19,7 +19,7 @@ MIN_BLOCK_HEADS = 16
 MIN_BLOCK_HEAD_SIZE = 32
 PROGRAMS_TO_FILL_A_GPU = 264
 # Past that, more programs even out the work, if each still has tiles to fill its pipeline.
-MAX_PROGRAMS = 792
+MAX_PROGRAMS = 4096
 TILES_TO_FILL_A_PIPELINE = 8
 
 
