@@ -24,9 +24,11 @@ class Patch:
         if self.launched_by and self.file.endswith(".py"):
             (folder / "planted_shared.py").write_text(source)
             launcher = (CHECKOUT / "kernels" / self.launched_by).read_text()
-            module = f"lanecheck.kernels.{self.file.removesuffix('.py')}"
+            name = self.file.removesuffix(".py")
+            module = f"lanecheck.kernels.{name}"
             assert module in launcher, f"{self.launched_by} no longer imports from {module}"
-            copy.write_text(launcher.replace(module, "planted_shared"))
+            by_its_name = f"import planted_shared as {name}\n"
+            copy.write_text(launcher.replace(module, "planted_shared") + by_its_name)
             return f"--impl={copy}"
         if self.launched_by:
             for neighbour in (CHECKOUT / "kernels").glob("*.cu*"):
