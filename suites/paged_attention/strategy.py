@@ -166,6 +166,8 @@ PINNED = {
     "aiter_2393": _batch(_ODD_SIZES, (70, 190), (1, 96), window=0),
     "window_of_one": _batch(_ODD_SIZES, (33, 96), (1, 50), window=1),
     "every_part_in_use": _batch(_DECODE, (1, 1500), kv_heads=1, split_kv=24, spare_positions=36),
+    "one_part_past_a_tile": _batch(_DECODE, (1, 17 * 128), kv_heads=1, split_kv=17),
+    "more_decodes_than_rows_of_a_tile": _batch(_DECODE, *[(1, 5)] * 40, kv_heads=1),
 }
 LARGE_GRIDS = {"decodes": _batch(_DECODE, *[(1, 3)] * 4096, kv_heads=17, page_size=1)}
 WORKSPACES = {

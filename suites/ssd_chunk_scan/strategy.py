@@ -153,6 +153,9 @@ PINNED = {
     "wide_fp16_state": ScanCase(
         dtype="fp16", dstate=192, head_size=64, chunk_size=128, lengths=(1, 70)
     ),
+    "state_one_past_a_tile": _layer(
+        80, 129, heads_per_group=2, chunk_size=32, returns="intermediate", lengths=(70, 3)
+    ),
 }
 LARGE_GRIDS = {"sequences_times_heads": _layer(4, 4, heads_per_group=32, lengths=(1,) * 2100)}
 # In the bundled kernel these take 13 GB for the chunks' states, and 9 GB for their scores.

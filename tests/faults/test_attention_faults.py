@@ -41,6 +41,21 @@ FAULTS = {
     "sink_in_every_part": in_triton(
         ATTENTION, "values", "mismatch", "is_row & (tl.program_id(1) == 0)", "is_row"
     ),
+    "last_part_not_merged": in_shared(
+        ATTENTION,
+        "pinned:one_part_past_a_tile",
+        "mismatch",
+        "online_softmax.py",
+        "range(0, splits, BLOCK_SPLITS)",
+        "range(0, splits - 1, BLOCK_SPLITS)",
+    ),
+    "decodes_counted_as_prefills": in_triton(
+        ATTENTION,
+        "pinned:more_decodes_than_rows_of_a_tile",
+        "mismatch",
+        "if blocks > requests:",
+        "if blocks >= requests:",
+    ),
     "empty_row_is_nan": in_shared(
         MLA,
         "values",

@@ -131,6 +131,13 @@ KINDS = {
         "zero_tile_above_dstate_128": Fault(
             SCAN, "build", "compile", planted.ZERO_TILE_TRANSPOSED_ABOVE_128
         ),
+        "last_column_of_the_state_left_out": in_triton(
+            SCAN,
+            "pinned:state_one_past_a_tile",
+            "mismatch",
+            "range(0, state_size, BLOCK_N)",
+            "range(0, state_size - 1, BLOCK_N)",
+        ),
         "key_heads_dealt_round": in_triton(
             DELTA, "values", "mismatch", "head // (VALUE_HEADS // KEY_HEADS)", "head % KEY_HEADS"
         ),
