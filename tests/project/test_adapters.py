@@ -102,7 +102,7 @@ def test_pypis_aiter_is_not_taken_for_amds(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("option", "words"),
     [
-        ("vlm", "unknown implementation 'vlm': give bundled, vllm"),
+        ("vlm", "unknown implementation 'vlm': give bundled, tensor-cores, vllm"),
         ("vllm=", "the path after = is empty"),
         ("vllm=nowhere", "nowhere: no such folder"),
         ("vllm=vllm.whl", "unpack it first"),
