@@ -32,7 +32,7 @@ _AITER_CONFIGS = [(keys, programs) for keys in (64, 128, 256) for programs in (2
 class Contender:
     configs: list[Function]  # of which the fastest counts
     forget_tuning: Callable[[], object] | None = None
-    only_kernel: str | None = None  # in the names of those that alone are timed
+    only_kernel: str | None = None  # part of the name of the one kernel that is timed
 
 
 @dataclass(frozen=True)
