@@ -2,7 +2,7 @@
 #include "workgroup.h"
 
 enum { PAGE_BYTES = 4096, BUCKETS = 1 << 16, MOST_EVENTS = 1 << (32 - EVENT_SHIFT) };
-enum { BLOCK_BYTES = 1 << 20, KEPT_BLOCKS = 64 }; // new memory would cost more than the watching
+enum { KEPT_BYTES = 64 << 20 }; // new memory would cost more than the watching
 
 typedef struct GlobalPage {
     Page marks;
@@ -12,29 +12,12 @@ typedef struct GlobalPage {
 
 static History history;
 static GlobalPage *buckets[BUCKETS], *newest_page;
-
-// ---- Memory for pages and marks, which is all given back at once ----
-
-static Buffer blocks;
-static uint64_t blocks_in_use, bytes_left; // in the last of those
-
-static void *take(uint64_t bytes) {
-    bytes = __builtin_align_up(bytes, 64);
-    if (bytes > bytes_left) {
-        if (blocks_in_use == blocks.size / sizeof(Buffer))
-            *(Buffer *)append(&blocks, sizeof(Buffer)) = (Buffer){0};
-        resized((Buffer *)blocks.bytes + blocks_in_use++, BLOCK_BYTES);
-        bytes_left = BLOCK_BYTES;
-    }
-    uint8_t *block = __builtin_align_up(((Buffer *)blocks.bytes)[blocks_in_use - 1].bytes, 64);
-    bytes_left -= bytes;
-    return block + BLOCK_BYTES - bytes_left - bytes;
-}
+static Arena memory;
 
 static void forget_pages(void) {
     for (; newest_page; newest_page = newest_page->older)
         buckets[newest_page->number % BUCKETS] = 0;
-    blocks_in_use = bytes_left = 0;
+    empty_arena(&memory);
 }
 
 void forget_global_history(void) {
@@ -44,9 +27,8 @@ void forget_global_history(void) {
 
 void shrink_global_history(void) {
     forget_pages();
-    for (; blocks.size > KEPT_BLOCKS * sizeof(Buffer); blocks.size -= sizeof(Buffer))
-        release_buffer((Buffer *)(blocks.bytes + blocks.size) - 1);
-    if (history.events.capacity > KEPT_BLOCKS * BLOCK_BYTES / 4)
+    shrink_arena(&memory, KEPT_BYTES);
+    if (history.events.capacity > KEPT_BYTES / 4)
         release_buffer(&history.events);
 }
 
@@ -60,7 +42,7 @@ void settle_global_history(void) { history.settled_to = next_event(&history) << 
 
 static Mark *new_marks(int cell_shift) {
     uint64_t bytes = (PAGE_BYTES >> cell_shift) * sizeof(Mark);
-    return __builtin_memset(take(bytes), 0, bytes);
+    return __builtin_memset(take(&memory, bytes), 0, bytes);
 }
 
 RARELY_CALLED static void split_cells(Page *page, int cell_shift) {
@@ -76,7 +58,7 @@ RARELY_CALLED static void split_cells(Page *page, int cell_shift) {
 }
 
 static GlobalPage *new_page(uint64_t number) {
-    GlobalPage *page = take(sizeof *page), **bucket = &buckets[number % BUCKETS];
+    GlobalPage *page = take(&memory, sizeof *page), **bucket = &buckets[number % BUCKETS];
     *page = (GlobalPage){{.cell_shift = WIDEST_CELL_SHIFT}, number, *bucket, newest_page};
     return *bucket = newest_page = page;
 }

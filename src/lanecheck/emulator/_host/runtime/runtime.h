@@ -149,6 +149,16 @@ INLINED void *append(Buffer *buffer, uint64_t bytes) {
 // The buffer with that many bytes of junk, aligned for the host's widest vector.
 void *resized(Buffer *buffer, uint64_t bytes);
 
+// Memory that is taken piece by piece, never moves, and is all given back at once.
+typedef struct {
+    Buffer blocks;
+    uint64_t used; // in bytes, from the start of the first block
+} Arena;
+
+void *take(Arena *arena, uint64_t bytes);             // of junk, and at most 1 MiB
+void shrink_arena(Arena *arena, uint64_t kept_bytes); // which must be empty
+INLINED void empty_arena(Arena *arena) { arena->used = 0; }
+
 // Repeats the statement for the usual sizes of an access, so that each copy in it is one move.
 #define WITH_FIXED_SIZE(size, fixed, statement)                                                    \
     switch (size) {                                                                                \
