@@ -1,5 +1,8 @@
 """The rules of races in Triton. Each kernel runs right, and with its fault."""
 
+import mmap
+import resource
+
 import pytest
 import torch
 import triton
@@ -238,3 +241,47 @@ def test_only_the_faulty_twin_races(device, function, programs, expected, race):
     assert not device.last.unwritten_reads
     with pytest.raises(Race, match=race):
         run(function, programs, faulty=1)
+
+
+# ---- In a launch whose shadow is too large to be kept unpacked ----
+
+BYTES_PER_PROGRAM = tl.constexpr(4096)
+
+
+@triton.jit(do_not_specialize=["size", "address"])
+def store_bytes_then_read_one(x, out, size, address):
+    """Every third byte stays 0. The mask keeps the compiler from widening the stores."""
+    places = tl.program_id(0) * BYTES_PER_PROGRAM + tl.arange(0, BYTES_PER_PROGRAM)
+    tl.store(x + places, places % 3, mask=places < size)
+    if tl.program_id(0) == tl.num_programs(0) - 1:
+        tl.store(out, tl.load(x + address))
+
+
+def read_after_many_stores(x, address):
+    out = torch.zeros(1, dtype=torch.int8)
+    programs = len(x) // BYTES_PER_PROGRAM.value
+    store_bytes_then_read_one[programs,](x, out, len(x) - 1, address)
+
+
+def test_a_race_is_found_however_much_was_stored_in_between(device):
+    size, early = 20 << 20, 300 * BYTES_PER_PROGRAM.value
+    device.instruction_limit = 10**9
+    read_after_many_stores(torch.zeros(size, dtype=torch.int8), size - 1)
+    assert not device.warnings
+
+    read_after_many_stores(torch.zeros(size, dtype=torch.int8), early)
+    assert "but with equal values" in "".join(device.warnings)
+    with pytest.raises(Race, match=r"program \(300, 0, 0\)"):
+        read_after_many_stores(torch.zeros(size, dtype=torch.int8), early + 1)
+
+
+def test_the_shadow_of_narrow_stores_takes_less_memory_than_their_tensor(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)  # each helper has a log of its own
+    x = torch.ones(192 << 20, dtype=torch.int8)
+    with emulate("mi210") as device:
+        device.schedule = Schedule(finds_global_races=True)
+        read_after_many_stores(x[:4096], 4095)
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        read_after_many_stores(x, len(x) - 1)
+        new_pages = resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+    assert new_pages * mmap.PAGESIZE < x.nbytes

@@ -1,23 +1,32 @@
 // The shadow of global memory. Only the pages that the kernel touches and may change have one.
+//
+// Marks can take four times the memory that they describe. So the recent pages are packed whenever
+// they fill their arena. A page that is touched after that stays unpacked, since it is likely to be
+// touched again.
 #include "workgroup.h"
 
 enum { PAGE_BYTES = 4096, BUCKETS = 1 << 16, MOST_EVENTS = 1 << (32 - EVENT_SHIFT) };
-enum { KEPT_BYTES = 64 << 20 }; // new memory would cost more than the watching
+enum { MOST_RECENT_BYTES = 64 << 20, KINDS_OF_MARKS = 3 };
+enum { KEPT_BYTES = 16 << 20 }; // between launches, since new memory costs more than the watching
 
 typedef struct GlobalPage {
     Page marks;
     uint64_t number;
     struct GlobalPage *next_in_bucket, *older;
+    Arena *home; // of its marks, or NULL while they are packed
+    const PackedMarks *packed[KINDS_OF_MARKS];
 } GlobalPage;
 
 static History history;
 static GlobalPage *buckets[BUCKETS], *newest_page;
-static Arena memory;
+static Arena recent, lasting;
 
 static void forget_pages(void) {
     for (; newest_page; newest_page = newest_page->older)
         buckets[newest_page->number % BUCKETS] = 0;
-    empty_arena(&memory);
+    empty_arena(&recent);
+    empty_arena(&lasting);
+    forget_patterns();
 }
 
 void forget_global_history(void) {
@@ -27,8 +36,8 @@ void forget_global_history(void) {
 
 void shrink_global_history(void) {
     forget_pages();
-    shrink_arena(&memory, KEPT_BYTES);
-    if (history.events.capacity > KEPT_BYTES / 4)
+    shrink_arena(&lasting, KEPT_BYTES);
+    if (history.events.capacity > KEPT_BYTES)
         release_buffer(&history.events);
 }
 
@@ -40,45 +49,76 @@ void settle_global_history(void) { history.settled_to = next_event(&history) << 
 
 // ---- Pages ----
 
-static Mark *new_marks(int cell_shift) {
-    uint64_t bytes = (PAGE_BYTES >> cell_shift) * sizeof(Mark);
-    return __builtin_memset(take(&memory, bytes), 0, bytes);
+static uint32_t cell_count(const GlobalPage *page) { return PAGE_BYTES >> page->marks.cell_shift; }
+
+static Mark **marks_of_kind(GlobalPage *page, int kind) {
+    Mark **all[] = {&page->marks.writes, &page->marks.reads, &page->marks.first_reads};
+    return all[kind];
 }
 
-RARELY_CALLED static void split_cells(Page *page, int cell_shift) {
-    Mark **all[] = {&page->writes, &page->reads, &page->first_reads};
-    for (int i = 0; i < 3; i++) {
-        Mark *old = *all[i];
+static Mark *new_marks(const GlobalPage *page) {
+    uint64_t bytes = cell_count(page) * sizeof(Mark);
+    return __builtin_memset(take(page->home, bytes), 0, bytes);
+}
+
+RARELY_CALLED static void split_cells(GlobalPage *page, int cell_shift) {
+    int by = page->marks.cell_shift - cell_shift;
+    page->marks.cell_shift = cell_shift;
+    for (int kind = 0; kind < KINDS_OF_MARKS; kind++) {
+        Mark **marks = marks_of_kind(page, kind), *old = *marks;
         if (old) {
-            *all[i] = new_marks(cell_shift);
-            split_marks(*all[i], old, PAGE_BYTES >> cell_shift, page->cell_shift - cell_shift);
+            *marks = new_marks(page);
+            split_marks(*marks, old, cell_count(page), by);
         }
     }
-    page->cell_shift = cell_shift;
+}
+
+RARELY_CALLED static void pack_recent_pages(void) {
+    for (GlobalPage *page = newest_page; page && page->home == &recent; page = page->older) {
+        for (int kind = 0; kind < KINDS_OF_MARKS; kind++) {
+            Mark *marks = *marks_of_kind(page, kind);
+            page->packed[kind] = marks ? pack_marks(&lasting, marks, cell_count(page)) : 0;
+        }
+        page->home = 0;
+    }
+    empty_arena(&recent);
+}
+
+RARELY_CALLED static void unpack(GlobalPage *page) {
+    page->home = &lasting;
+    for (int kind = 0; kind < KINDS_OF_MARKS; kind++) {
+        if (page->packed[kind])
+            *marks_of_kind(page, kind) =
+                unpack_marks(&lasting, page->packed[kind], cell_count(page));
+    }
 }
 
 static GlobalPage *new_page(uint64_t number) {
-    GlobalPage *page = take(&memory, sizeof *page), **bucket = &buckets[number % BUCKETS];
-    *page = (GlobalPage){{.cell_shift = WIDEST_CELL_SHIFT}, number, *bucket, newest_page};
+    GlobalPage *page = take(&lasting, sizeof *page), **bucket = &buckets[number % BUCKETS];
+    *page = (GlobalPage){{.cell_shift = WIDEST_CELL_SHIFT}, number, *bucket, newest_page, &recent};
     return *bucket = newest_page = page;
 }
 
 // With cells that fit the visit, and with the marks that it leaves.
 INLINED Page *page_for(const Visit *visit, uint64_t address, int cell_shift) {
-    GlobalPage *found = buckets[address / PAGE_BYTES % BUCKETS];
-    while (found && found->number != address / PAGE_BYTES)
-        found = found->next_in_bucket;
-    Page *page = &(found ? found : new_page(address / PAGE_BYTES))->marks;
-    if (cell_shift < page->cell_shift)
+    GlobalPage *page = buckets[address / PAGE_BYTES % BUCKETS];
+    while (page && page->number != address / PAGE_BYTES)
+        page = page->next_in_bucket;
+    if (!page)
+        page = new_page(address / PAGE_BYTES);
+    if (!page->home)
+        unpack(page);
+    Page *marks = &page->marks;
+    if (cell_shift < marks->cell_shift)
         split_cells(page, cell_shift);
     bool is_plain_write = visit->access->direction == WRITE && visit->ordering == PLAIN;
-    if (is_plain_write && !page->writes)
-        page->writes = new_marks(page->cell_shift);
-    if (!is_plain_write && !page->reads) {
-        page->reads = new_marks(page->cell_shift);
-        page->first_reads = new_marks(page->cell_shift);
+    if (is_plain_write && !marks->writes)
+        marks->writes = new_marks(page);
+    if (!is_plain_write && !marks->reads) {
+        marks->reads = new_marks(page);
+        marks->first_reads = new_marks(page);
     }
-    return page;
+    return marks;
 }
 
 // ---- Slot by slot ----
@@ -202,6 +242,8 @@ static void watch(const Access *access, Change change) {
         forget_global_history();
         begin_global_accesses();
     }
+    if (recent.used > MOST_RECENT_BYTES)
+        pack_recent_pages();
     Visit visit = visit_for(access, &history, true);
     visit.change = change;
     bool reads = access->direction == READ || launch->sites[access->site].reads_as_it_writes;

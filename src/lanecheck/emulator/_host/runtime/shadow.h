@@ -112,6 +112,15 @@ void watch_shared_read(const Access *access);
 void watch_shared_write(const Access *access, Change change);
 void prolong_shared_access(const Access *access); // of a transfer, up to now
 
+// ---- Marks that may never be needed again (packed_marks.c) ----
+
+typedef struct PackedMarks PackedMarks;
+
+// `count` is a multiple of the wave size. Packing leaves junk in `marks`.
+const PackedMarks *pack_marks(Arena *arena, Mark *marks, uint32_t count);
+Mark *unpack_marks(Arena *arena, const PackedMarks *packed, uint32_t count);
+void forget_patterns(void); // when the arena of the packed marks is emptied
+
 // ---- Global memory (global_history.c) ----
 
 void forget_global_history(void);
