@@ -133,6 +133,33 @@ def test_a_test_past_its_memory_costs_that_test_alone(tmp_path):
     assert "more than 0.9 GiB of host memory" in run.output
 
 
+_KEPT_EXCEPTION = """
+import pytest, torch
+
+@pytest.fixture(scope="module")
+def kept():
+    errors = []
+    try:
+        raise AssertionError
+    except AssertionError as error:
+        errors.append(error)
+    yield errors
+    __import__("conftest").note("torn_down")
+
+def test_fails(kept):
+    tensor = torch.zeros(1000, device="cuda")
+    raise kept[0]
+
+def test_next(kept): assert torch.cuda.memory_allocated() == 0
+"""
+
+
+def test_a_failed_tests_tensors_are_freed_although_its_exception_is_kept(tmp_path):
+    run = Run(tmp_path, _KEPT_EXCEPTION, *PYTEST)
+    assert run.verdicts == [("test_fails", "fail (mismatch)"), ("test_next", "unsupported")]
+    assert run.notes["torn_down"] == 1
+
+
 def test_a_crash_while_collecting_ends_the_run(tmp_path):
     run = Run(tmp_path, "ctypes.string_at(0)", *PYTEST)
     assert (run.status, run.is_complete, run.notes) == (2, False, {"imported": 1})

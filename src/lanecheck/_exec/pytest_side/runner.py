@@ -11,6 +11,7 @@ import gc
 import inspect
 import os
 import random
+import traceback
 import zlib
 from collections.abc import Generator
 from types import CodeType
@@ -36,6 +37,7 @@ from lanecheck._watch.other_fills import fault_of_the_fill
 from lanecheck._watch.settings import Fill
 
 _Phase = Generator[None, None, None]
+_MAY_BE_RESUMED = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 class TestRunner:
@@ -56,6 +58,7 @@ class TestRunner:
         self._journal = self._process.journal
         self._journal.start()
         self._monitor = contextlib.ExitStack()  # from a test's setup to the end of its call
+        self._raised: list[BaseException] = []  # by the test at hand
 
         # Of the try at hand.
         self._subject: Subject
@@ -121,6 +124,8 @@ class TestRunner:
         finally:
             self._monitor.close()
             self._process.allow(None)
+            while self._raised:
+                _release_locals(self._raised.pop())
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> _Phase:
@@ -165,6 +170,8 @@ class TestRunner:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         is_a_subtest = self._is_in_the_call
+        if call.excinfo:
+            self._raised.append(call.excinfo.value)
         if call.excinfo and (report.failed or hasattr(report, "wasxfail")):
             self._process.report_exception(call.excinfo.value, report.capstderr)
         elif report.failed:  # as when it passes against a strict xfail
@@ -248,6 +255,17 @@ def _code_of(item: pytest.Item) -> CodeType | None:
     if not isinstance(item, pytest.Function):
         return None
     return getattr(inspect.unwrap(item.function), "__code__", None)
+
+
+def _release_locals(error: BaseException) -> None:
+    """pytest-rerunfailures keeps each test's exception, and its tensors would fill the memory."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if not frame.f_code.co_flags & _MAY_BE_RESUMED:
+            with contextlib.suppress(RuntimeError):  # it is still running
+                frame.clear()
+            inspect.getargvalues(frame)  # before Python 3.13, this empties its copy of the locals
+    if error.__context__:
+        _release_locals(error.__context__)
 
 
 def _seed_for(node_id: str) -> None:
