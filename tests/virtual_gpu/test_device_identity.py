@@ -8,6 +8,7 @@ import pytest
 import torch
 from torch.nn import functional
 
+from lanecheck._virtual_gpu import precision
 from lanecheck.emulator import Unsupported
 
 GPU = torch.device("cuda", 0)
@@ -118,6 +119,20 @@ def test_each_side_has_its_own_random_numbers(gpu):
     assert torch.equal(torch.rand(4, device=GPU, generator=generator), on_gpu)
     with pytest.raises(RuntimeError, match="device type for generator"):
         torch.rand(4, generator=generator)
+
+
+@pytest.mark.parametrize("batch", [(7,), (5, 2)])
+def test_a_large_batch_is_widened_a_slice_at_a_time(gpu, monkeypatch, batch):
+    monkeypatch.setattr(precision, "_MOST_WIDENED_ELEMENTS", 200)
+    a = torch.randint(-9, 9, (*batch, 12, 4), device=GPU).half()
+    b = torch.randint(-9, 9, (*batch, 6, 4), device=GPU).half().mT
+    with torch.profiler.profile(profile_memory=True) as profile:
+        product = a @ b
+    assert product.is_cuda
+    assert torch.equal(product, (a.float() @ b.float()).half())
+    assert max(event.self_cpu_memory_usage for event in profile.events()) == product.nbytes
+    with pytest.raises(RuntimeError, match="BFloat16"):
+        a @ b.bfloat16()
 
 
 def test_narrow_types_are_computed_in_fp32_and_rounded(gpu):

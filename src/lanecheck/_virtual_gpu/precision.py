@@ -1,5 +1,6 @@
 """The types in which the GPU's ops are computed: autocast, and fp32 where the CPU needs it."""
 
+import math
 from typing import Any
 
 import torch
@@ -15,6 +16,8 @@ _PRODUCTS = {
     *("conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"),
 }
 _OF_TWO_MATRICES = {"mm", "bmm", "matmul", "__matmul__", "__rmatmul__", "linear"}
+_OF_BATCHES = {"bmm", "matmul", "__matmul__"}
+_MOST_WIDENED_ELEMENTS = 2**22  # at a time, if a batch can be cut. malloc reuses so small a block.
 _AUTOCAST_TO_FP32 = {
     *("softmax", "log_softmax", "layer_norm", "group_norm", "norm", "normalize", "softplus"),
     *("exp", "expm1", "log", "log2", "log10", "log1p", "pow", "__pow__", "rsqrt", "reciprocal"),
@@ -32,6 +35,8 @@ def call(gpu: VirtualGpu, func: Any, name: str, args: Any, kwargs: dict[str, Any
         return func(args[0].double(), *args[1:], **kwargs).to(args[0].dtype)  # as only a GPU can
     if name in _OF_TWO_MATRICES and gpu.device.profile.dot_flushes_subnormals:
         args = (*map(_flushed, args[:2]), *args[2:])
+    if name in _OF_BATCHES and not kwargs and _is_a_large_narrow_batch(*args):
+        return _in_slices(func, name, *args)
     if name in _PRODUCTS:
         return _in_fp32(func, name, args, kwargs)
     try:
@@ -88,6 +93,32 @@ def _in_fp32(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
     return torch_private.map_only(
         Tensor, lambda x: x.to(dtype) if x.dtype == torch.float32 else x, result
     )
+
+
+def _elements_of_a_product(a: Tensor, b: Tensor) -> int:
+    """Of the largest of its three tensors."""
+    return max(a.numel(), b.numel(), math.prod(a.shape[:-1]) * b.shape[-1])
+
+
+def _is_a_large_narrow_batch(*factors: Any) -> bool:
+    """With gradients, autograd would keep every slice's wide copy."""
+    if len(factors) != 2 or any(type(each) is not Tensor for each in factors):
+        return False
+    a, b = factors
+    if not _is_narrow(a) or a.is_nested or b.is_nested or a.dim() < 3:
+        return False
+    is_plain = not any(x.requires_grad or torch_private.is_batched(x) for x in factors)
+    is_one_batch = a.shape[:-2] == b.shape[:-2]
+    return is_plain and is_one_batch and _elements_of_a_product(a, b) > _MOST_WIDENED_ELEMENTS
+
+
+def _in_slices(func: Any, name: str, a: Tensor, b: Tensor) -> Tensor:
+    """In fp32, a whole batch of attention's scores would need three times its memory."""
+    result = a.new_empty(*a.shape[:-1], b.shape[-1])
+    step = max(len(a) * _MOST_WIDENED_ELEMENTS // _elements_of_a_product(a, b), 1)
+    for part, *factors in zip(result.split(step), a.split(step), b.split(step), strict=True):
+        part.copy_(_in_fp32(func, name, factors, {}))
+    return result
 
 
 def _scaled_mm(
