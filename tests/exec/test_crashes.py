@@ -148,6 +148,7 @@ def kept():
 
 def test_fails(kept):
     tensor = torch.zeros(1000, device="cuda")
+    kept[0].__context__ = kept[0]
     raise kept[0]
 
 def test_next(kept): assert torch.cuda.memory_allocated() == 0

@@ -171,7 +171,7 @@ class TestRunner:
         report = yield
         is_a_subtest = self._is_in_the_call
         if call.excinfo:
-            self._raised.append(call.excinfo.value)
+            self._raised += _with_its_contexts(call.excinfo.value)
         if call.excinfo and (report.failed or hasattr(report, "wasxfail")):
             self._process.report_exception(call.excinfo.value, report.capstderr)
         elif report.failed:  # as when it passes against a strict xfail
@@ -257,6 +257,14 @@ def _code_of(item: pytest.Item) -> CodeType | None:
     return getattr(inspect.unwrap(item.function), "__code__", None)
 
 
+def _with_its_contexts(error: BaseException | None) -> list[BaseException]:
+    found: dict[int, BaseException] = {}  # by identity, since the chain may be a cycle
+    while error is not None and id(error) not in found:
+        found[id(error)] = error
+        error = error.__context__
+    return list(found.values())
+
+
 def _release_locals(error: BaseException) -> None:
     """pytest-rerunfailures keeps each test's exception, and its tensors would fill the memory."""
     for frame, _ in traceback.walk_tb(error.__traceback__):
@@ -264,8 +272,6 @@ def _release_locals(error: BaseException) -> None:
             with contextlib.suppress(RuntimeError):  # it is still running
                 frame.clear()
             inspect.getargvalues(frame)  # before Python 3.13, this empties its copy of the locals
-    if error.__context__:
-        _release_locals(error.__context__)
 
 
 def _seed_for(node_id: str) -> None:
