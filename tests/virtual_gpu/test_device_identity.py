@@ -135,6 +135,12 @@ def test_a_large_batch_is_widened_a_slice_at_a_time(gpu, monkeypatch, batch):
         a @ b.bfloat16()
 
 
+def test_a_sparse_batch_is_widened_whole(gpu, monkeypatch):
+    monkeypatch.setattr(precision, "_MOST_WIDENED_ELEMENTS", 20)
+    a = torch.randint(-9, 9, (3, 4, 4), device=GPU).half()
+    assert torch.equal(torch.bmm(a.to_sparse(), a), a @ a)
+
+
 def test_narrow_types_are_computed_in_fp32_and_rounded(gpu):
     a = torch.randn(8, 8, device=GPU).bfloat16()
     assert torch.equal(a @ a, (a.float() @ a.float()).bfloat16())

@@ -57,6 +57,8 @@ def _flushed(factor: Any) -> Any:
     """rocBLAS uses the same matrix instructions as a kernel, but not for the gradients."""
     if not isinstance(factor, Tensor) or factor.dtype not in (torch.float16, torch.bfloat16):
         return factor
+    if factor.layout is not torch.strided:  # a sparse product is not rocBLAS's
+        return factor
     values = factor.detach()
     return factor - values.where(values.abs() < torch.finfo(factor.dtype).smallest_normal, 0)
 
@@ -100,16 +102,18 @@ def _elements_of_a_product(a: Tensor, b: Tensor) -> int:
     return max(a.numel(), b.numel(), math.prod(a.shape[:-1]) * b.shape[-1])
 
 
+def _is_plain(factor: Any) -> bool:
+    is_dense = type(factor) is Tensor and factor.layout is torch.strided
+    return is_dense and not factor.is_nested and not torch_private.is_batched(factor)
+
+
 def _is_a_large_narrow_batch(*factors: Any) -> bool:
     """With gradients, autograd would keep every slice's wide copy."""
-    if len(factors) != 2 or any(type(each) is not Tensor for each in factors):
+    if len(factors) != 2 or not all(_is_plain(x) and not x.requires_grad for x in factors):
         return False
     a, b = factors
-    if not _is_narrow(a) or a.is_nested or b.is_nested or a.dim() < 3:
-        return False
-    is_plain = not any(x.requires_grad or torch_private.is_batched(x) for x in factors)
-    is_one_batch = a.shape[:-2] == b.shape[:-2]
-    return is_plain and is_one_batch and _elements_of_a_product(a, b) > _MOST_WIDENED_ELEMENTS
+    is_one_batch = a.dim() >= 3 and a.shape[:-2] == b.shape[:-2]
+    return is_one_batch and _is_narrow(a) and _elements_of_a_product(a, b) > _MOST_WIDENED_ELEMENTS
 
 
 def _in_slices(func: Any, name: str, a: Tensor, b: Tensor) -> Tensor:
