@@ -36,11 +36,11 @@ def pytest_terminal_summary(terminalreporter, config):
 
 
 class Run:
-    def __init__(self, folder, tests, *command, options=()):
+    def __init__(self, folder, tests, *command, options=(), hw="mi210"):
         (folder / "conftest.py").write_text(CONFTEST)
         (folder / "test_it.py").write_text(f"import ctypes, os, pytest\n{tests}")
         done = subprocess.run(
-            [sys.executable, "-m", "lanecheck", "exec", "--hw=mi210", *options, "--", *command],
+            [sys.executable, "-m", "lanecheck", "exec", f"--hw={hw}", *options, "--", *command],
             cwd=folder,
             env=os.environ | NO_GPU | {"PYTHONPATH": with_lanecheck()},
             stdout=subprocess.PIPE,
@@ -161,10 +161,30 @@ def test_a_failed_tests_tensors_are_freed_although_its_exception_is_kept(tmp_pat
     assert run.notes["torn_down"] == 1
 
 
-def test_a_crash_while_collecting_ends_the_run(tmp_path):
-    run = Run(tmp_path, "ctypes.string_at(0)", *PYTEST)
-    assert (run.status, run.is_complete, run.notes) == (2, False, {"imported": 1})
-    assert "pytest died while it collected the tests\nFatal Python error: Segm" in run.output
+@pytest.mark.parametrize("workers", [[], ["-n2"], ["-n2", "--dist=loadfile"]], ids=str)
+def test_a_crash_while_a_file_loads_costs_only_that_file(tmp_path, workers):
+    (tmp_path / "test_a_raises.py").write_text("raise ValueError")
+    (tmp_path / "test_b_crashes.py").write_text("import ctypes\nctypes.string_at(0)")
+    (tmp_path / "test_c_exits.py").write_text("import os\nos._exit(0)")
+    tests = "def test_crash(): os.abort()\ndef test_next(): pass"
+    run = Run(tmp_path, tests, *PYTEST, *workers)
+    assert sorted(run.verdicts) == [
+        ("test_a_raises.py", "error"),
+        ("test_b_crashes.py", "error"),
+        ("test_c_exits.py", "error"),
+        ("test_crash", "fail (crash)"),
+        ("test_next", "unsupported"),
+    ]
+    assert (run.status, run.is_complete) == (1, True)
+    assert 'test_b_crashes.py", line 2 in <module>' in run.output
+
+
+@pytest.mark.parametrize("workers", [[], ["-n1"]], ids=str)
+def test_a_crash_in_a_hook_of_the_collection_ends_the_run(tmp_path, workers):
+    (tmp_path / "plugin.py").write_text("import os\ndef pytest_itemcollected(): os.abort()")
+    run = Run(tmp_path, "def test_one(): pass", *PYTEST, "-p", "plugin", *workers)
+    assert (run.status, run.is_complete, run.verdicts) == (2, False, [])
+    assert "pytest died while it collected the tests\nFatal Python error: Abort" in run.output
 
 
 _ONE_LONG_CALL = """

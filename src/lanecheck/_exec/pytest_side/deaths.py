@@ -1,6 +1,8 @@
-"""Judges a test whose process has died, from what that process left in its files."""
+"""Judges a test or a file whose process has died, from what that process left in its files."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from lanecheck._exec.verdicts import past_its_time, result_of
 from lanecheck._watch.journal import Event, Journal, Raised
 
 _FRAMES_SHOWN = 4
+_COLLECTOR, _FATAL = ".collector", ".fatal"  # files beside a journal, which hold a node's id
 
 
 def give_the_verdict(
@@ -28,8 +31,36 @@ def give_the_verdict(
     reports.attach(report, result)
 
 
+@contextlib.contextmanager
+def collecting(node_id: str, journal: Path) -> Iterator[None]:
+    journal.with_suffix(_COLLECTOR).write_text(node_id)
+    try:
+        yield
+    finally:
+        journal.with_suffix(_COLLECTOR).write_text("")
+
+
+def blame_the_collector(journal: Path) -> bool:
+    """Later processes then leave that file or folder out. False if none was being collected."""
+    path = journal.with_suffix(_COLLECTOR)
+    return path.exists() and bool(path.read_text()) and bool(path.rename(path.with_suffix(_FATAL)))
+
+
+def fatal_collectors(journal: Path) -> dict[str, Path]:
+    """The journals of the earlier processes of this pytest, by what they died collecting."""
+    return {
+        path.read_text(): path.with_suffix(journal.suffix)
+        for path in journal.parent.glob(f"*{_FATAL}")
+    }
+
+
+def take_over(journal: Journal, of_the_dead: Path, is_hardware: bool) -> None:
+    journal.path.write_text(of_the_dead.read_text())
+    journal.add(_cause_of_death(_last_stack(of_the_dead), is_hardware))
+
+
 def while_collecting(journal: Path) -> str:
-    """The message that ends such a run, since a new process would die in the same place."""
+    """The message that ends a run in which no one file is to blame."""
     return f"pytest died while it collected the tests\n{_last_stack(journal)}"
 
 

@@ -20,7 +20,7 @@ class Stage(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Life:
-    """One of the processes that run a pytest's tests. Each but the last dies in a test."""
+    """One of the processes that run a pytest's tests. Each but the last dies."""
 
     folder: Path
     number: int  # from 0
@@ -49,6 +49,7 @@ class Life:
         """What the earlier lives have kept. A death may have cut one's last call short."""
         for number in range(self.number):
             path = Life(self.folder, number)._file("calls")
+            path.touch()  # it may have died before any test
             with path.open("rb") as file, contextlib.suppress(EOFError, pickle.UnpicklingError):
                 while True:
                     yield pickle.load(file)

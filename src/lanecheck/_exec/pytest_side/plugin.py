@@ -70,8 +70,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
         carry_any_report(config)
     if not hasattr(config, "workerinput"):
-        life = config.stash.get(_LIFE, None)
-        register(Recorder(config, settings, is_resumed=bool(life and life.number)))
+        register(Recorder(config, settings, config.stash.get(_LIFE, None)))
         register(Interruption())
         if settings.is_one_of_several and getattr(config.option, "xmlpath", None):
             register(JoinedJunit(config, settings))

@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from lanecheck._exec.pytest_side import deaths, reports
+from lanecheck._exec.pytest_side.lives import Life
 from lanecheck._exec.settings import ExecSettings
 from lanecheck._results.results import Result, append_result
 from lanecheck._results.vocabulary import FAILED, INTERRUPTED, NOTHING_CHECKED, OK
@@ -14,15 +15,15 @@ from lanecheck.errors import InputError
 
 
 class Recorder:
-    def __init__(self, config: pytest.Config, settings: ExecSettings, is_resumed: bool) -> None:
+    def __init__(self, config: pytest.Config, settings: ExecSettings, life: Life | None) -> None:
         self._config = config
         self._settings = settings
-        self._is_resumed = is_resumed  # after a process that has collected the tests, and died
+        self._life = life
         self._workers_that_collected: set[str] = set()
         self._was_ended = False
 
     def pytest_sessionstart(self) -> None:
-        if not self._is_resumed:
+        if not self._life or self._life.number == 0:
             self._settings.mark("pytest started")
 
     def pytest_runtest_logreport(self, report: reports.Report) -> None:
@@ -33,7 +34,11 @@ class Recorder:
                 pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if not self._is_resumed:
+        """Each worker collects the files anew, and so does the successor of a process that died."""
+        this_pytest = self._life.folder if self._life else os.getpid()
+        recorded = f"{this_pytest} has recorded {report.nodeid!r}"
+        if reports.RESULT in vars(report) and not self._settings.times_marked(recorded):
+            self._settings.mark(recorded)
             self.pytest_runtest_logreport(report)
 
     def pytest_keyboard_interrupt(self) -> None:
@@ -59,7 +64,8 @@ class Recorder:
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if ending := getattr(node, "workeroutput", {}).get(reports.EXIT):
             pytest.exit(*ending)
-        if error and node.gateway.id not in self._workers_that_collected:
+        has_died_collecting = error and node.gateway.id not in self._workers_that_collected
+        if has_died_collecting and not deaths.blame_the_collector(self._journal_of(node)):
             pytest.exit(deaths.while_collecting(self._journal_of(node)), INTERRUPTED)
 
     @pytest.hookimpl(optionalhook=True)

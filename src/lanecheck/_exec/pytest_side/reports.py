@@ -21,7 +21,10 @@ _OF_A_LAUNCH = (Kind.TRAP, Kind.HANG, Kind.OUT_OF_TIME)  # whose traceback is th
 
 
 def journal_path(settings: ExecSettings, controller_pid: int, worker: str) -> Path:
-    return Path(settings.scratch) / f"{controller_pid}-{worker}.journal"
+    """Each pytest has a folder of its own."""
+    folder = Path(settings.scratch, f"pytest-{controller_pid}")
+    folder.mkdir(exist_ok=True)
+    return folder / f"{worker}.journal"
 
 
 def stack_path(journal: Path) -> Path:

@@ -19,7 +19,7 @@ import pytest
 import torch
 
 from lanecheck._exec import watched_process
-from lanecheck._exec.pytest_side import pytest_private, reports
+from lanecheck._exec.pytest_side import deaths, pytest_private, reports
 from lanecheck._exec.pytest_side.lives import Life
 from lanecheck._exec.pytest_side.seeding import seed_for
 from lanecheck._exec.settings import current_settings
@@ -55,6 +55,7 @@ class TestRunner:
         self._process.leave_it_to_the_tests()
         self._journal = self._process.journal
         self._journal.start()
+        self._fatal_collectors = deaths.fatal_collectors(path)
         self._monitor = contextlib.ExitStack()  # from a test's setup to the end of its call
         self._raised: list[BaseException] = []  # by the test at hand
 
@@ -81,9 +82,12 @@ class TestRunner:
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         self._journal.start()
-        with self._process.watching(fill=None, launch_timeout=self._settings.watch.timeout):
+        with (
+            deaths.collecting(collector.nodeid, self._journal.path),
+            self._process.watching(fill=None, launch_timeout=self._settings.watch.timeout),
+        ):
             report = yield
-        if report.failed and (raised := vars(report)["call"].excinfo):
+        if report.failed and "call" in vars(report) and (raised := vars(report)["call"].excinfo):
             # pytest puts its own error in the place of an ImportError.
             is_wrapped = isinstance(raised.value, pytest.Collector.CollectError)
             self._process.report_exception((is_wrapped and raised.value.__cause__) or raised.value)
@@ -98,6 +102,15 @@ class TestRunner:
             reports.rewrite(report, result, str(collector.path))
             reports.attach(report, result)
         return report
+
+    @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
+    def pytest_leave_out_what_was_fatal(
+        self, collector: pytest.Collector
+    ) -> pytest.CollectReport | None:
+        if (of_the_dead := self._fatal_collectors.get(collector.nodeid)) is None:
+            return None
+        deaths.take_over(self._journal, of_the_dead, self._settings.watch.is_hardware)
+        return pytest.CollectReport(collector.nodeid, "failed", "its process died", None)
 
     def pytest_collection_finish(self) -> None:
         """Many suites collect garbage after each test, which would walk through all the others."""

@@ -2,6 +2,7 @@
 
 pytest forks before it loads any conftest.py. The child is an ordinary pytest, and the parent only
 waits. If the child dies in a test, the parent forks another, which goes on from there (`resuming`).
+If it dies as it loads a file, the next leaves that file out (`deaths`).
 """
 
 import ctypes
@@ -37,14 +38,21 @@ def supervise(scratch: str) -> Life:
     usual_mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*ending, signal.SIGCHLD})
     sys.stdout.flush()
     sys.stderr.flush()
+    has_begun_the_tests = False
     while child := os.fork():
         status, was_asked_to_end = _wait_for(child, ending)
         if was_asked_to_end or life.stage is Stage.OUTSIDE_THE_TESTS:
             _exit_with(status)
-        if life.stage is Stage.COLLECTING:
+        if life.stage is Stage.TESTING:
+            has_begun_the_tests = True
+            say_aside(
+                "\nlanecheck: pytest died in a test, so it starts again and goes on from there"
+            )
+        elif not has_begun_the_tests and deaths.blame_the_collector(life.journal):
+            say_aside("\nlanecheck: pytest died as it loaded a file, so it starts again without it")
+        else:
             say_aside(f"\nlanecheck: {deaths.while_collecting(life.journal)}")
             _exit_with(INTERRUPTED)
-        say_aside("\nlanecheck: pytest died in a test, so it starts again and goes on from there")
         life = Life(life.folder, life.number + 1)
     ctypes.CDLL(None).prctl(warden.PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
     signal.pthread_sigmask(signal.SIG_SETMASK, usual_mask)
