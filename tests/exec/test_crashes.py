@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 from cpp_gpus import CAN_EMULATE
+from prebuilt_extension import build_extension, needs_pythons_headers
 from running import NO_GPU, with_lanecheck
 
 from lanecheck._exec.pytest_side.lives import Life
@@ -185,6 +186,29 @@ def test_a_crash_in_a_hook_of_the_collection_ends_the_run(tmp_path, workers):
     run = Run(tmp_path, "def test_one(): pass", *PYTEST, "-p", "plugin", *workers)
     assert (run.status, run.is_complete, run.verdicts) == (2, False, [])
     assert "pytest died while it collected the tests\nFatal Python error: Abort" in run.output
+
+
+_CALLS_AN_EXTENSION = """
+import prebuilt
+
+def test_exits_on_an_error(): prebuilt.attribute_or_exit(0)
+def test_ignores_an_error(): assert prebuilt.launch() == 0
+def test_crashes_by_itself(): prebuilt.attribute_or_exit(10), os.abort()
+"""
+
+
+@needs_pythons_headers
+def test_what_an_extension_does_for_want_of_the_gpu_is_a_gap(tmp_path):
+    build_extension(tmp_path)
+    (tmp_path / "test_import.py").write_text("import prebuilt\nprebuilt.attribute_or_exit(0)")
+    run = Run(tmp_path, _CALLS_AN_EXTENSION, *PYTEST, hw="h100")
+    assert run.verdicts == [
+        ("test_import.py", "unsupported"),
+        ("test_exits_on_an_error", "unsupported"),
+        ("test_ignores_an_error", "unsupported"),
+        ("test_crashes_by_itself", "fail (crash)"),
+    ]
+    assert "cudaDeviceGetAttribute of attribute 0, called by the compiled extension" in run.output
 
 
 _ONE_LONG_CALL = """

@@ -1,16 +1,19 @@
 """An extension that was built for a real GPU can be imported, and its kernels are gaps."""
 
 import ctypes.util
+import importlib.util
+import re
 import subprocess
 import sys
-import sysconfig
-from pathlib import Path
 
 import pytest
 import torch
+from prebuilt_extension import HEADERS, NO_DRIVER, build, build_extension, needs_pythons_headers
 
+from lanecheck import virtual_gpu
 from lanecheck._watch.classify import classify
 from lanecheck._watch.faults import Kind
+from lanecheck.cpp._libraries import package_folder
 from lanecheck.emulator import Unsupported
 
 EXTENSION = """
@@ -29,16 +32,30 @@ with lanecheck.virtual_gpu("h100"):
     import prebuilt
 print(prebuilt.status)
 """
-HEADERS = Path(sysconfig.get_path("include"))
+# As an H100 has them.
+ATTRIBUTES = {
+    "MaxThreadsPerBlock": 1024,
+    "MaxSharedMemoryPerBlock": 49152,
+    "WarpSize": 32,
+    "MultiProcessorCount": 132,
+    "L2CacheSize": 52428800,
+    "MaxThreadsPerMultiProcessor": 2048,
+    "ComputeCapabilityMajor": 9,
+    "ComputeCapabilityMinor": 0,
+    "MaxSharedMemoryPerMultiprocessor": 233472,
+    "MaxRegistersPerMultiprocessor": 65536,
+    "MaxSharedMemoryPerBlockOptin": 232448,
+}
 
 
-def build(source, library, *options):
-    command = ["gcc", "-shared", "-fPIC", "-x", "c", "-", "-x", "none", *options, "-o", library]
-    subprocess.run(command, input=source, text=True, check=True)
+def imported(library):
+    return importlib.util.module_from_spec(
+        importlib.util.spec_from_file_location("prebuilt", library)
+    )
 
 
 @pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="the real driver is here")
-@pytest.mark.skipif(not (HEADERS / "Python.h").exists(), reason="Python's headers are missing")
+@needs_pythons_headers
 def test_it_is_imported_without_the_driver(tmp_path):
     driver = tmp_path / "driver.so"
     build("int cuInit(unsigned flags) { return 0; }", driver, "-Wl,-soname,libcuda.so.1")
@@ -46,6 +63,38 @@ def test_it_is_imported_without_the_driver(tmp_path):
     program = f"import sys; sys.path.append({str(tmp_path)!r})\n{PROGRAM}"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "34\n", done.stderr
+
+
+@needs_pythons_headers
+def test_its_questions_about_the_gpu_get_the_profiles_answers(tmp_path):
+    header = (package_folder("triton") / "backends/nvidia/include/driver_types.h").read_text()
+    numbers = dict(re.findall(r"cudaDevAttr(\w+) += (\d+)", header))
+    with virtual_gpu("h100") as gpu:
+        extension = imported(build_extension(tmp_path))
+        answers = {name: extension.attribute_or_exit(int(numbers[name])) for name in ATTRIBUTES}
+    assert (answers, gpu.device.stops) == (ATTRIBUTES, [])
+
+
+@needs_pythons_headers
+@pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now,-z,relro", "-fno-plt"])
+@pytest.mark.parametrize(("api", "profile"), [("cuda", "h100"), ("hip", "mi210")])
+def test_a_launch_is_a_gap_only_within_the_block(tmp_path, monkeypatch, api, profile, binding):
+    extension = imported(build_extension(tmp_path, api, binding))
+    monkeypatch.setitem(sys.modules, "prebuilt", extension)
+    with virtual_gpu(profile) as gpu:
+        assert extension.launch() not in (0, NO_DRIVER)
+    assert extension.launch() == NO_DRIVER
+    (gap,) = gpu.device.stops
+    assert gap.what == f"{api}LaunchKernel, called by the compiled extension prebuilt.so"
+
+
+@needs_pythons_headers
+def test_a_library_of_ops_is_taken_over_too(tmp_path):
+    library = build_extension(tmp_path)
+    with virtual_gpu("h100") as gpu:
+        torch.ops.load_library(str(library))
+        ctypes.CDLL(library).launch()
+    assert [type(stop) for stop in gpu.device.stops] == [Unsupported]
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ class VirtualGpu:
     # What these callbacks do with tensors is not observed in turn.
     on_uninitialised: Callable[[Tensor], None] | None = None
     on_stream_call: Callable[[StreamCall], None] | None = None
+    on_stop: Callable[[], None] | None = None  # of which no exception tells
     suspicions: list[str] = field(default_factory=list)  # of races, which may be harmless
     captures: list[Capture] = field(default_factory=list)  # of CUDA graphs, under way
     sync_debug_mode: int = 0  # as torch numbers them: default, warn, error

@@ -88,6 +88,7 @@ def _answer_for(gpu: "VirtualGpu", patches: Patches) -> None:
         management,
         memory,
         memory_pools,
+        prebuilt_calls,
         streams,
         triton_blas,
         triton_probes,
@@ -98,7 +99,8 @@ def _answer_for(gpu: "VirtualGpu", patches: Patches) -> None:
     patches.enter_context(reaching(memory.is_virtual))
     memory.stand_in(gpu.device.properties.total_memory, patches)
     apis = (autograd, cuda_api, custom_ops, distributed, graphs, management, streams)
-    for api in (*apis, driver_stub, attention, memory_pools, triton_blas, triton_probes):
+    for_extensions = (driver_stub, prebuilt_calls)
+    for api in (*apis, *for_extensions, attention, memory_pools, triton_blas, triton_probes):
         api.stand_in(gpu, patches)
 
 

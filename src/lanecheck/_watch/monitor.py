@@ -15,7 +15,7 @@ from lanecheck._watch import fill, offsets, through_ops
 from lanecheck._watch.calls import Call
 from lanecheck._watch.compare import Compare
 from lanecheck._watch.journal import Launched
-from lanecheck._watch.observing import Check, observing
+from lanecheck._watch.observing import Check, observing, report_stops
 from lanecheck._watch.uninitialised import Uninitialised
 from lanecheck._watch.watch import Watch, is_experimenting, setting
 from lanecheck.cpp import Kernel
@@ -62,6 +62,7 @@ class Monitor(Patches):
         gpu = self.watch.gpu
         assert gpu
         self._observe_the_streams(gpu)  # first, so that it guards no memory against the others
+        self.set(gpu, on_stop=functools.partial(report_stops, self.watch))
         if self.uninitialised.is_on:
             doubts = self.uninitialised.doubts
             follow = functools.partial(through_ops.following, self.watch, doubts)

@@ -1,0 +1,115 @@
+"""Takes the calls that a prebuilt extension makes to the CUDA or HIP runtime.
+
+The vendor's runtime knows nothing of the virtual GPU. It would answer with an error, on which an
+extension may exit, or which it may ignore and leave its outputs unwritten. So a question about the
+GPU gets the profile's answer, and any other call is a gap.
+"""
+
+import atexit
+import contextlib
+import ctypes
+import re
+import sys
+from collections.abc import Callable
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from lanecheck._virtual_gpu import import_slots
+from lanecheck._virtual_gpu.gpu import VirtualGpu
+from lanecheck._virtual_gpu.patching import Patches
+from lanecheck.emulator import Unsupported
+
+_VERSION_OF_A_RUNTIME = re.compile(r"libcudart\.so|hip_\d")
+_NEEDS_NO_GPU = re.compile(r"Register|Unregister|GetError(String|Name)")
+_SUCCESS, _INVALID_DEVICE, _NOT_SUPPORTED = 0, 101, 801  # in both runtimes
+# By their numbers in cudaDeviceAttr.
+_PROPERTIES = {
+    1: "max_threads_per_block",
+    8: "shared_memory_per_block",
+    10: "warp_size",
+    16: "multi_processor_count",
+    38: "L2_cache_size",
+    39: "max_threads_per_multi_processor",
+    75: "major",
+    76: "minor",
+    81: "shared_memory_per_multiprocessor",
+    82: "regs_per_multiprocessor",
+    97: "shared_memory_per_block_optin",
+}
+_INT, _INT_POINTER = ctypes.c_int, ctypes.POINTER(ctypes.c_int)
+
+
+def stand_in(gpu: VirtualGpu, patches: Patches) -> None:
+    create, load_library = ExtensionFileLoader.create_module, torch.ops.load_library
+    runtime = _Runtime(gpu, patches.enter_context(Patches()))
+
+    def create_and_take_over(loader: ExtensionFileLoader, spec: ModuleSpec) -> ModuleType:
+        module = create(loader, spec)
+        runtime.take_the_calls_of(loader.path)
+        return module
+
+    def load_and_take_over(path: str) -> None:
+        load_library(path)
+        runtime.take_the_calls_of(path)
+
+    loaders = [getattr(each, "__dict__", {}).get("__loader__") for each in [*sys.modules.values()]]
+    modules = [each.path for each in loaders if isinstance(each, ExtensionFileLoader)]
+    for path in (*modules, *torch.ops.loaded_libraries):
+        runtime.take_the_calls_of(path)
+    patches.set(ExtensionFileLoader, create_module=create_and_take_over)
+    patches.set(torch.ops, load_library=load_and_take_over)
+
+
+class _Runtime:
+    def __init__(self, gpu: VirtualGpu, patches: Patches) -> None:
+        self._gpu, self._patches = gpu, patches
+        atexit.register(patches.close)  # since an extension's destructors outlive Python
+        patches.callback(atexit.unregister, patches.close)
+
+    def take_the_calls_of(self, library: str) -> None:
+        if not import_slots.can_reach(library, "cudaGetDevice", "hipGetDevice"):
+            return
+        for slot in import_slots.slots_of(library):
+            if _VERSION_OF_A_RUNTIME.match(slot.version) and not _NEEDS_NO_GPU.search(slot.name):
+                function = self._function_for(slot.name, Path(library).name)
+                self._patches.enter_context(slot.pointing_at(function))
+
+    def _function_for(self, name: str, library: str) -> Any:
+        def refuse(call: str = name) -> int:
+            with contextlib.suppress(Unsupported):
+                self._gpu.cannot(f"{call}, called by the compiled extension {library}")
+            if self._gpu.on_stop:
+                self._gpu.on_stop()  # now, since the extension may end the process
+            return _NOT_SUPPORTED
+
+        def read_attribute(value: Any, attribute: int, device: int) -> int:
+            figure = getattr(self._gpu.device.properties, _PROPERTIES.get(attribute, ""), None)
+            if figure is None:
+                return refuse(f"{name} of attribute {attribute}")
+            return _INVALID_DEVICE if device else _store(value, figure)
+
+        match name.removeprefix("cuda").removeprefix("hip"):
+            case "GetDeviceCount":
+                return _c_function(lambda count: _store(count, 1), _INT_POINTER)
+            case "GetDevice":
+                return _c_function(lambda device: _store(device, 0), _INT_POINTER)
+            case "SetDevice":
+                return _c_function(lambda device: _INVALID_DEVICE if device else _SUCCESS, _INT)
+            case "GetLastError" | "PeekAtLastError":  # a call that we refused is a gap already
+                return _c_function(lambda: _SUCCESS)
+            case _ if name == "cudaDeviceGetAttribute":
+                return _c_function(read_attribute, _INT_POINTER, _INT, _INT)
+        return _c_function(refuse)
+
+
+def _c_function(function: Callable[..., int], *parameters: Any) -> Any:
+    return ctypes.CFUNCTYPE(_INT, *parameters)(function)
+
+
+def _store(pointer: Any, value: int) -> int:
+    pointer[0] = value
+    return _SUCCESS
