@@ -4,9 +4,10 @@ Their results have the shapes and strides of torch's meta functions, on which In
 Dropout follows the GPU's seed and advances its offset, but drops other weights than a GPU does.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -37,21 +38,41 @@ def _fills(overload: str) -> Callable[[_Filler], _Filler]:
             for name in _LACKING:
                 if isinstance(given.get(name), Tensor) or given.get(name):
                     gpu.cannot(f"torch's {overload} with {name}")
-            args, kwargs = torch_private.map_only(Tensor, _on("meta"), (args, kwargs))
             try:
-                results = torch_private.map_only(Tensor, _on("cpu"), op(*args, **kwargs))
+                layouts = _layouts_of_results(op, tuple(map(_described, args)), **kwargs)
             except TypeError:  # the schema was met, so the meta function is at odds with it
                 gpu.cannot(f"torch's {overload}, whose meta function does not take its arguments")
-            fill(given, list(results))
-            return results
+            results = [_empty(each, "cpu") for each in layouts]
+            fill(given, results)
+            return tuple(results)
 
         return fill
 
     return register
 
 
-def _on(device: str) -> Callable[[Tensor], Tensor]:
-    return lambda x: torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device=device)
+class _Layout(NamedTuple):
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: torch.dtype
+
+
+@functools.lru_cache  # since a meta function takes far longer than a small attention
+def _layouts_of_results(op: Any, args: tuple[Any, ...], **kwargs: Any) -> list[Any]:
+    return list(map(_described, op(*(_empty(each, "meta") for each in args), **kwargs)))
+
+
+def _described(value: Any) -> Any:
+    """It can be hashed, and holds no memory."""
+    if isinstance(value, Tensor):
+        return _Layout(value.shape, value.stride(), value.dtype)
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _empty(value: Any, device: str) -> Any:
+    if isinstance(value, _Layout):
+        return torch.empty_strided(value.shape, value.strides, dtype=value.dtype, device=device)
+    return value
 
 
 # ---- Flash attention ----
