@@ -5,6 +5,7 @@
 #include "rows.h"
 
 #include <ATen/native/Resize.h>
+#include <ATen/ops/empty_like.h>
 #include <ATen/ops/gather_cpu_dispatch.h>
 #include <ATen/ops/kthvalue_cpu_dispatch.h>
 #include <ATen/ops/mode_cpu_dispatch.h>
@@ -85,16 +86,18 @@ Pair into(const Pair &results, Tensor &values, Tensor &indices) {
 // ---- sort ----
 
 Pair sorted_rows(const Tensor &self, std::optional<bool> stable, int64_t dim, bool descending) {
-    auto [values, indices] = at::cpu::sort(self, /*stable=*/true, dim, descending);
-    if (stable == true || !self.dim() || self.size(dim) > NETWORK_SIZE)
-        return {values, indices};
+    if (stable == true || !self.dim() || self.size(dim) > NETWORK_SIZE || self.is_complex())
+        return at::cpu::sort(self, /*stable=*/true, dim, descending);
     int64_t length = self.size(dim);
-    indices.copy_(
+    Tensor indices =
         choose_in_rows(self, dim, descending, length, [&](const Row &row, int64_t *order) {
             std::iota(order, order + length, 0);
             sort_indices(row, order, length, /*stable=*/false);
-        }));
-    return {at::cpu::gather_outf(self, dim, indices, /*sparse_grad=*/false, values), indices};
+        });
+    Tensor values = at::cpu::gather(self, dim, indices);
+    if (self.is_contiguous())
+        return {values, indices};
+    return {at::empty_like(self).copy_(values), at::empty_like(self, at::kLong).copy_(indices)};
 }
 
 Pair sort_out(const Tensor &self, std::optional<bool> stable, int64_t dim, bool descending,
