@@ -81,8 +81,11 @@ const bool log_softmax_gradient =
 
 // ---- The negative log-likelihood ----
 
-// Only the chosen elements are widened, since the input may be as wide as a vocabulary.
+// Of a large input, only the chosen elements are widened. Each one's product with its weight is
+// rounded.
 Stack reduced_loss(const Call &call) {
+    if (call.tensor(0).numel() <= LONGEST_SUM_IN_TURN && !is_given(call[2]))
+        return in_fp32(call);
     auto total_for = [&](const Tensor &input) {
         Stack unreduced{input, call[1], call[2], int64_t(at::Reduction::None), call[4]};
         return on_cpu({call.op, unreduced})[0].toTensor().sum(at::kFloat);
