@@ -103,6 +103,7 @@ def test_a_library_of_ops_is_taken_over_too(tmp_path):
         "CUDA error: CUDA driver is a stub library",
         "CUDA error: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`",
         "cuBLASLt error (runtime.hpp:53): 1 (the library was not initialized)",
+        "cudnnHandle Create failed cudaGetDeviceCount(&count) != cudaSuccess",
     ],
 )
 def test_what_a_library_says_of_the_stub_is_a_gap(message):

@@ -57,11 +57,15 @@ _NEEDS_A_REAL_GPU = re.compile(
     r"|Expected a cuda device|pin_memory=True requires|with arguments from the '(CPU|CUDA)' backend"
     r"|_cpu\w*\" not implemented for 'Float8|'torch._C' has no attribute '_cuda_"
     r"|CUBLAS_STATUS_NOT_INITIALIZED|cuBLAS.*the library was not initialized"
+    r"|cudaGetDeviceCount\(.*\) != cudaSuccess"
 )
 # As projects name their extensions: vllm._C, vllm._rocm_C, selective_scan_cuda.
 _COMPILED_EXTENSION = re.compile(r"(^|\.)_(\w+_)?C(_\w+)?$|_(cuda|rocm|hip)$")
 _VENDORS_LIBRARY = re.compile(r"lib(cu|nv|nccl|amd|hip|hsa|roc|rccl|c10_|torch_)\w*\.so")
-_MISSING_COMPILER = re.compile(r"\b(?:find|No such file or directory:) '?(hipcc|nvcc)\b")
+_MISSING_COMPILER = re.compile(
+    r"\b(?:find|No such file or directory:) '?(hipcc|nvcc)\b"
+    r"|\b(hipcc|nvcc): (?:not found|command not found|No such file)"  # as shells say it
+)
 
 
 def classify(error: BaseException, is_hardware: bool, output: str = "") -> Fault:
@@ -120,7 +124,7 @@ def _gap(error: BaseException) -> Fault | None:
     if may_load_libraries and (library := _VENDORS_LIBRARY.search(str(error))):
         return Fault(Kind.GAP, f"compiled code that needs {library[0]}")
     if compiler := _MISSING_COMPILER.search(str(error)):
-        return Fault(Kind.GAP, f"an extension that is compiled with {compiler[1]}")
+        return Fault(Kind.GAP, f"an extension that is compiled with {compiler[1] or compiler[2]}")
     if _NEEDS_A_REAL_GPU.search(str(error)):
         return Fault(Kind.GAP, f"this host code: {summary(error)}", lines=where_raised(error))
     return None
