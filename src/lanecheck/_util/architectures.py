@@ -1,6 +1,7 @@
 """What lanecheck knows of each GPU architecture: one row of a table, or what its name tells."""
 
 import enum
+import re
 from dataclasses import dataclass
 from typing import cast
 
@@ -126,6 +127,11 @@ def capability(arch: str) -> tuple[int, int]:
 def sm_number(arch: str) -> int:
     """This is 90 for sm_90, and 0 for AMD's."""
     return 0 if is_amd(arch) else int(arch.removeprefix("sm_"))
+
+
+def specific_target(arch: str) -> str:
+    """Names NVIDIA's target with all of the arch's own features. These began with sm_90a."""
+    return re.sub(r"^(sm_90|sm_\d{3})$", r"\1a", arch)
 
 
 def wave_sizes(arch: str) -> tuple[int, ...]:

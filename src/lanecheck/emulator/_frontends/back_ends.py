@@ -12,6 +12,7 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
+from lanecheck._util.architectures import specific_target
 from lanecheck.cpp._errors import CompileError, MissingLibrary
 from lanecheck.cpp._libraries import triton_back_end
 from lanecheck.emulator._errors import Unsupported
@@ -65,11 +66,6 @@ def require_buildable(ir: str, profile: Profile, mode: BuildMode) -> None:
         toolchain.cached(repr(question), ".accepted", ask)
     except Unsupported as gap:
         warnings.warn(f"lanecheck cannot tell whether the GPU builds {gap}", stacklevel=1)
-
-
-def specific_target(arch: str) -> str:
-    """Names NVIDIA's target with all of the arch's own features. These began with sm_90a."""
-    return re.sub(r"^(sm_90|sm_\d{3})$", r"\1a", arch)
 
 
 def _refuse_calls_of_host_constexpr(ir: str) -> None:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from lanecheck._util.architectures import specific_target
 from lanecheck._util.host_memory import round_up
 from lanecheck.cpp._backend import MAX_THREADS_PER_BLOCK, NVIDIA_STATIC_SHARED, Geometry, Limits
 from lanecheck.cpp._errors import CompileError
@@ -89,7 +90,7 @@ def _limits_of(name: str, kernel: Function, module: Module, profile: Profile) ->
             static_bytes = round_up(static_bytes, variable.alignment) + variable.size
     # ptxas has let this pass as relocatable code, which the linker would refuse, or as sm_90a's.
     if not profile.is_amd and static_bytes > NVIDIA_STATIC_SHARED:
-        if back_ends.specific_target(profile.arch) != profile.arch:
+        if specific_target(profile.arch) != profile.arch:
             raise Unsupported(f"{name}, which has more than 48 KiB of static shared memory")
         raise CompileError(
             f"error: {name} has {static_bytes:,} bytes of static shared memory, and NVIDIA"
