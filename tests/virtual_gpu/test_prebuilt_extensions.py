@@ -2,6 +2,7 @@
 
 import ctypes.util
 import importlib.util
+import os
 import re
 import subprocess
 import sys
@@ -109,6 +110,13 @@ def test_a_library_of_ops_is_taken_over_too(tmp_path):
 def test_what_a_library_says_of_the_stub_is_a_gap(message):
     assert classify(RuntimeError(message), is_hardware=False).kind is Kind.GAP
     assert classify(RuntimeError(message), is_hardware=True).kind is Kind.CRASH
+
+
+def test_the_cute_dsl_is_told_the_arch(monkeypatch):
+    monkeypatch.delenv("CUTE_DSL_ARCH", raising=False)
+    with virtual_gpu("h100"):
+        assert os.environ["CUTE_DSL_ARCH"] == "sm_90a"
+    assert "CUTE_DSL_ARCH" not in os.environ
 
 
 def test_to_share_memory_with_another_process_is_a_gap(gpu):

@@ -4,12 +4,14 @@ Many projects cannot be imported without theirs. None of its kernels runs: see `
 """
 
 import ctypes
+import os
 import re
 import subprocess
 from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
+from lanecheck._util.architectures import specific_target
 from lanecheck._util.cache import built_once, digest_of
 from lanecheck._util.host_compiler import host_compiler
 from lanecheck._virtual_gpu.gpu import VirtualGpu
@@ -34,6 +36,8 @@ def stand_in(gpu: VirtualGpu, patches: Patches) -> None:
 
     if not gpu.device.profile.is_amd:
         patches.set(ExtensionFileLoader, create_module=create_with_the_stub)
+        # NVIDIA's CuTe DSL would ask the driver, and take its refusal for a Blackwell.
+        patches.set_item(os.environ, "CUTE_DSL_ARCH", specific_target(gpu.device.profile.arch))
 
 
 def _built_stub() -> Path:
