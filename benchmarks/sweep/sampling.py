@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,16 @@ def _functions_in_turn(tests: list[pytest.Item]) -> list[pytest.Item]:
         by_function[_function_of(test.nodeid)].append(test)
     rounds = itertools.zip_longest(*by_function.values())
     return [test for tests_of_round in rounds for test in tests_of_round if test]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def default_dtype_of_the_file() -> Iterator[None]:
+    """Some tests leave it changed, and a sweep has another order of files than their project."""
+    import torch  # late, since xdist's controller needs none
+
+    dtype = torch.get_default_dtype()
+    yield
+    torch.set_default_dtype(dtype)
 
 
 @pytest.hookimpl(tryfirst=True)
