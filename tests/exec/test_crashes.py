@@ -211,6 +211,23 @@ def test_what_an_extension_does_for_want_of_the_gpu_is_a_gap(tmp_path):
     assert "cudaDeviceGetAttribute of attribute 0, called by the compiled extension" in run.output
 
 
+_LEAKS_A_DTYPE = """
+import torch
+
+def test_leaks(): torch.set_default_dtype(torch.float16)
+def test_suffers(): assert torch.ones(1).itemsize == 4
+def test_mends(): torch.set_default_dtype(torch.float32)
+def test_fails_by_itself(): assert False
+"""
+
+
+def test_a_failure_names_the_test_that_left_another_default_dtype(tmp_path):
+    run = Run(tmp_path, _LEAKS_A_DTYPE, *PYTEST)
+    suffers, by_itself = run.output.split("_ test_suffers _")[1].split("_ test_fails_by_itself _")
+    assert "left torch's default dtype at torch.float16: test_it.py::test_leaks" in suffers
+    assert "left torch's default" not in by_itself
+
+
 _ONE_LONG_CALL = """
 import hashlib, torch
 from lanecheck._exec import time_limit, watched_process

@@ -30,7 +30,7 @@ from lanecheck._results.vocabulary import Status
 from lanecheck._util import memory_cap
 from lanecheck._watch.faults import Fault, Kind
 from lanecheck._watch.fill import in_older_memory
-from lanecheck._watch.journal import JOURNAL_VARIABLE, Mark, Raised
+from lanecheck._watch.journal import JOURNAL_VARIABLE, Mark, Note, Raised
 from lanecheck._watch.other_fills import fault_of_the_fill
 from lanecheck._watch.settings import Fill
 
@@ -58,6 +58,7 @@ class TestRunner:
         self._fatal_collectors = deaths.fatal_collectors(path)
         self._monitor = contextlib.ExitStack()  # from a test's setup to the end of its call
         self._raised: list[BaseException] = []  # by the test at hand
+        self._leak: Note | None = None  # of an earlier test
 
         # Of the try at hand.
         self._subject: Subject
@@ -130,13 +131,21 @@ class TestRunner:
     def pytest_runtest_protocol_afresh(self, item: pytest.Item) -> Generator[None, object, object]:
         self._journal.start()
         seed_for(item.nodeid)
+        dtype = torch.get_default_dtype()
         try:
             return (yield)
         finally:
+            self._note_what_it_left(item, dtype)
             self._monitor.close()
             self._process.allow(None)
             while self._raised:
                 _release_locals(self._raised.pop())
+
+    def _note_what_it_left(self, item: pytest.Item, earlier: torch.dtype) -> None:
+        """A later test may fail for that, and pass when it is rerun alone."""
+        if (dtype := torch.get_default_dtype()) != earlier:
+            what = f"an earlier test left torch's default dtype at {dtype}: {item.nodeid}"
+            self._leak = None if dtype == torch.float32 else Note(what)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> _Phase:
@@ -187,6 +196,8 @@ class TestRunner:
             self._process.report_exception(call.excinfo.value, report.capstderr)
         elif report.failed:  # as when it passes against a strict xfail
             self._journal.add(Raised(Fault(Kind.WRONG_VALUE, report.longreprtext)))
+        if report.failed and self._leak:
+            self._journal.add(self._leak)
         if is_a_subtest:
             self._journal.add(Mark.NEXT_PART)
         if report.failed or not is_a_subtest:
