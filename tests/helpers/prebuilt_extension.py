@@ -16,6 +16,7 @@ _RUNTIME = f"""
 int API(GetDevice)(int *device) {{ return {NO_DRIVER}; }}
 int API(DeviceGetAttribute)(int *value, int attribute, int device) {{ return {NO_DRIVER}; }}
 int API(LaunchKernel)(void) {{ return {NO_DRIVER}; }}
+int cuInit(unsigned flags) {{ return {NO_DRIVER}; }}
 """
 _EXTENSION = """
 #include <Python.h>
@@ -37,7 +38,11 @@ static PyMethodDef functions[] = {
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "prebuilt", 0, -1, functions};
 PyObject *PyInit_prebuilt(void) { return PyModule_Create(&definition); }
 """
-_SYMBOL_VERSIONS = {"cuda": "libcudart.so.13", "hip": "hip_4.2"}
+_SYMBOL_VERSIONS = {
+    "cuda": "libcudart.so.13 { global: cuda*; };",
+    "hip": "hip_4.2 { global: hip*; };",
+    "cu": "{ global: *; };",  # the driver
+}
 
 
 def build(source, library, *options):
@@ -48,7 +53,7 @@ def build(source, library, *options):
 def build_extension(folder, api="cuda", *options):
     """`prebuilt.so`, on a runtime whose every call fails as it does with no driver."""
     runtime, versions = folder / "runtime.so", folder / "versions"
-    versions.write_text(f"{_SYMBOL_VERSIONS[api]} {{ global: *; }};")
+    versions.write_text(_SYMBOL_VERSIONS[api])
     names = f"-DAPI(name)={api}##name"
     build(_RUNTIME, runtime, names, f"-Wl,--version-script={versions}")
     build(_EXTENSION, folder / "prebuilt.so", names, f"-I{HEADERS}", runtime, *options)

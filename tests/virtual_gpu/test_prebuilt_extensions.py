@@ -78,7 +78,7 @@ def test_its_questions_about_the_gpu_get_the_profiles_answers(tmp_path):
 
 @needs_pythons_headers
 @pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now,-z,relro", "-fno-plt"])
-@pytest.mark.parametrize(("api", "profile"), [("cuda", "h100"), ("hip", "mi210")])
+@pytest.mark.parametrize(("api", "profile"), [("cuda", "h100"), ("cu", "h100"), ("hip", "mi210")])
 def test_a_launch_is_a_gap_only_within_the_block(tmp_path, monkeypatch, api, profile, binding):
     extension = imported(build_extension(tmp_path, api, binding))
     monkeypatch.setitem(sys.modules, "prebuilt", extension)

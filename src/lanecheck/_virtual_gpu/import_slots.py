@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-_RELOCATION = re.compile(r"^(\w+) R_\w+_(?:JUMP_SLOT|GLOB_DAT) +(\w+)@(\S+)$", re.MULTILINE)
+_RELOCATION = re.compile(r"^(\w+) R_\w+_(?:JUMP_SLOT|GLOB_DAT) +(\w+)(?:@(\w\S*))?$", re.MULTILINE)
 _RTLD_DI_LINKMAP = 2
 _libc = ctypes.CDLL(None)
 

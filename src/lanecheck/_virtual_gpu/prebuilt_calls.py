@@ -1,6 +1,6 @@
-"""Takes the calls that a prebuilt extension makes to the CUDA or HIP runtime.
+"""Takes the calls that a prebuilt extension makes to CUDA's or HIP's runtime, or to the driver.
 
-The vendor's runtime knows nothing of the virtual GPU. It would answer with an error, on which an
+These know nothing of the virtual GPU. They would answer with an error, on which an
 extension may exit, or which it may ignore and leave its outputs unwritten. So a question about the
 GPU gets the profile's answer, and any other call is a gap.
 """
@@ -24,8 +24,9 @@ from lanecheck._virtual_gpu.patching import Patches
 from lanecheck.emulator import Unsupported
 
 _VERSION_OF_A_RUNTIME = re.compile(r"libcudart\.so|hip_\d")
-_NEEDS_NO_GPU = re.compile(r"Register|Unregister|GetError(String|Name)")
-_SUCCESS, _INVALID_DEVICE, _NOT_SUPPORTED = 0, 101, 801  # in both runtimes
+_FUNCTION_OF_THE_DRIVER = re.compile(r"cu[A-Z]")  # whose symbols have no version
+_NEEDS_NO_GPU = re.compile(r"__\w+(Register|Unregister)|\w+GetError(String|Name)")
+_SUCCESS, _INVALID_DEVICE, _NOT_SUPPORTED = 0, 101, 801  # in all three
 # By their numbers in cudaDeviceAttr.
 _PROPERTIES = {
     1: "max_threads_per_block",
@@ -71,10 +72,12 @@ class _Runtime:
         patches.callback(atexit.unregister, patches.close)
 
     def take_the_calls_of(self, library: str) -> None:
-        if not import_slots.can_reach(library, "cudaGetDevice", "hipGetDevice"):
+        if not import_slots.can_reach(library, "cudaGetDevice", "hipGetDevice", "cuInit"):
             return
         for slot in import_slots.slots_of(library):
-            if _VERSION_OF_A_RUNTIME.match(slot.version) and not _NEEDS_NO_GPU.search(slot.name):
+            is_the_runtimes = _VERSION_OF_A_RUNTIME.match(slot.version)
+            is_the_drivers = _FUNCTION_OF_THE_DRIVER.match(slot.name)
+            if (is_the_runtimes or is_the_drivers) and not _NEEDS_NO_GPU.match(slot.name):
                 function = self._function_for(slot.name, Path(library).name)
                 self._patches.enter_context(slot.pointing_at(function))
 
