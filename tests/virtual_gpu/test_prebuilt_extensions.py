@@ -105,6 +105,7 @@ def test_a_library_of_ops_is_taken_over_too(tmp_path):
         "CUDA error: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`",
         "cuBLASLt error (runtime.hpp:53): 1 (the library was not initialized)",
         "cudnnHandle Create failed cudaGetDeviceCount(&count) != cudaSuccess",
+        "function cuDeviceGet is not found",
     ],
 )
 def test_what_a_library_says_of_the_stub_is_a_gap(message):
