@@ -10,8 +10,10 @@ import sys
 import pytest
 import torch
 from prebuilt_extension import HEADERS, NO_DRIVER, build, build_extension, needs_pythons_headers
+from whole_programs import cc, run
 
 from lanecheck import virtual_gpu
+from lanecheck._virtual_gpu import prebuilt_calls
 from lanecheck._watch.classify import classify
 from lanecheck._watch.faults import Kind
 from lanecheck.cpp._libraries import package_folder
@@ -32,6 +34,12 @@ import lanecheck
 with lanecheck.virtual_gpu("h100"):
     import prebuilt
 print(prebuilt.status)
+"""
+LOADS_A_LIBRARY = """
+import ctypes, sys, lanecheck, torch
+with lanecheck.virtual_gpu("h100"):
+    torch.ops.load_library(sys.argv[1])
+    print(ctypes.CDLL(sys.argv[1]).allocate())
 """
 # As an H100 has them.
 ATTRIBUTES = {
@@ -82,6 +90,7 @@ def test_its_questions_about_the_gpu_get_the_profiles_answers(tmp_path):
 def test_a_launch_is_a_gap_only_within_the_block(tmp_path, monkeypatch, api, profile, binding):
     extension = imported(build_extension(tmp_path, api, binding))
     monkeypatch.setitem(sys.modules, "prebuilt", extension)
+    (tmp_path / "prebuilt.so").unlink()  # as a build in a temporary folder does
     with virtual_gpu(profile) as gpu:
         assert extension.launch() not in (0, NO_DRIVER)
     assert extension.launch() == NO_DRIVER
@@ -111,6 +120,24 @@ def test_a_library_of_ops_is_taken_over_too(tmp_path):
 def test_what_a_library_says_of_the_stub_is_a_gap(message):
     assert classify(RuntimeError(message), is_hardware=False).kind is Kind.GAP
     assert classify(RuntimeError(message), is_hardware=True).kind is Kind.CRASH
+
+
+def test_a_library_that_cc_has_built_keeps_its_runtime(tmp_path):
+    source, library = tmp_path / "own.cu", tmp_path / "own.so"
+    source.write_text('extern "C" int allocate() { void *p; return cudaMalloc(&p, 4); }')
+    assert cc("h100", "-shared", "-Xcompiler", "-fPIC", source, "-o", library) == 0
+    done = run(sys.executable, "-c", LOADS_A_LIBRARY, library)
+    assert done.stdout == "0\n", done.stderr
+
+
+def test_the_search_for_extensions_loads_no_lazy_module(tmp_path, monkeypatch):
+    (tmp_path / "lazy.py").write_text("raise SystemExit")
+    spec = importlib.util.spec_from_file_location("lazy", tmp_path / "lazy.py")
+    lazy = importlib.util.module_from_spec(spec)
+    importlib.util.LazyLoader(spec.loader).exec_module(lazy)
+    monkeypatch.setitem(sys.modules, "lazy", lazy)
+    prebuilt_calls._imported_extensions()
+    assert type(lazy) is not type(sys)
 
 
 def test_the_cute_dsl_is_told_the_arch(monkeypatch):

@@ -1,18 +1,25 @@
-"""The slots through which a loaded library calls the functions of others: its GOT."""
+"""The slots through which a loaded library calls the functions of others: its GOT.
+
+They are read from its ELF tables in memory, since its file may have been replaced or deleted.
+"""
 
 import contextlib
 import ctypes
 import functools
+import itertools
 import mmap
 import os
-import re
-import subprocess
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-_RELOCATION = re.compile(r"^(\w+) R_\w+_(?:JUMP_SLOT|GLOB_DAT) +(\w+)(?:@(\w\S*))?$", re.MULTILINE)
 _RTLD_DI_LINKMAP = 2
+_DT_PLTRELSZ, _DT_STRTAB, _DT_SYMTAB, _DT_RELA, _DT_RELASZ, _DT_JMPREL = 2, 5, 6, 7, 8, 23
+_LINK_MAP = struct.Struct("<QQQ")  # base, name, dynamic section
+_DYNAMIC_ENTRY = struct.Struct("<qQ")  # tag, value
+_RELOCATION = struct.Struct("<QIIq")  # offset, type, symbol, addend
+_SYMBOL = struct.Struct("<IBBHQQ")  # name, info, visibility, section, value, size
 _libc = ctypes.CDLL(None)
 
 
@@ -20,7 +27,6 @@ _libc = ctypes.CDLL(None)
 class Slot:
     address: int
     name: str
-    version: str  # of the symbol, which tells whose it is
 
     @contextlib.contextmanager
     def pointing_at(self, function: Any) -> Iterator[None]:
@@ -36,23 +42,39 @@ class Slot:
 
 
 @functools.cache
-def can_reach(library: str, *functions: str) -> bool:
+def reaches(library: str, *symbols: str) -> bool:
     """Whether it is linked to any of them, however indirectly. This is quick to tell."""
     loaded = _loaded(library)
-    return any(hasattr(loaded, name) for name in functions)
+    return any(hasattr(loaded, name) for name in symbols)
 
 
 @functools.cache
 def slots_of(library: str) -> list[Slot]:
-    link_map = ctypes.POINTER(ctypes.c_size_t)()  # whose first field is the library's base
-    handle = ctypes.c_void_p(_loaded(library)._handle)
+    handle, link_map = ctypes.c_void_p(_loaded(library)._handle), ctypes.c_size_t()
     _libc.dlinfo(handle, _RTLD_DI_LINKMAP, ctypes.byref(link_map))
-    listing = subprocess.check_output(["objdump", "--dynamic-reloc", library], text=True)
+    base, _, dynamic_section = _read(_LINK_MAP, link_map.value)
+    entries = (_read(_DYNAMIC_ENTRY, dynamic_section, index) for index in itertools.count())
+    tables = dict(itertools.takewhile(lambda entry: entry[0], entries))
     return [
-        Slot(link_map[0] + int(offset, 16), name, version)
-        for offset, name, version in _RELOCATION.findall(listing)
+        Slot(base + offset, name)
+        for table, size in ((_DT_JMPREL, _DT_PLTRELSZ), (_DT_RELA, _DT_RELASZ))
+        for offset, _, symbol, _ in _relocations(tables.get(table, 0), tables.get(size, 0))
+        if symbol and (name := _imported_name(tables, symbol))
     ]
 
 
 def _loaded(library: str) -> ctypes.CDLL:
     return ctypes.CDLL(os.path.abspath(library), mode=os.RTLD_NOLOAD)
+
+
+def _relocations(address: int, size: int) -> Iterator[tuple[int, ...]]:
+    return _RELOCATION.iter_unpack(ctypes.string_at(address, size))
+
+
+def _imported_name(tables: dict[int, int], symbol: int) -> str | None:
+    name, _, _, section, _, _ = _read(_SYMBOL, tables[_DT_SYMTAB], symbol)
+    return None if section else ctypes.string_at(tables[_DT_STRTAB] + name).decode()
+
+
+def _read(layout: struct.Struct, address: int, index: int = 0) -> tuple[Any, ...]:
+    return layout.unpack(ctypes.string_at(address + index * layout.size, layout.size))

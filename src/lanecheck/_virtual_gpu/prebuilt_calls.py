@@ -18,13 +18,14 @@ from typing import Any
 
 import torch
 
-from lanecheck._virtual_gpu import import_slots
 from lanecheck._virtual_gpu.gpu import VirtualGpu
+from lanecheck._virtual_gpu.import_slots import reaches, slots_of
 from lanecheck._virtual_gpu.patching import Patches
 from lanecheck.emulator import Unsupported
 
-_VERSION_OF_A_RUNTIME = re.compile(r"libcudart\.so|hip_\d")
-_FUNCTION_OF_THE_DRIVER = re.compile(r"cu[A-Z]")  # whose symbols have no version
+_ONE_OF_EACH = ("cudaGetDevice", "hipGetDevice", "cuInit")
+_MARK_OF_OUR_RUNTIME = "lanecheck_serves_this_runtime"  # to which `lanecheck cc` links
+_OF_A_VENDOR = re.compile(r"(__)?(cuda|hip|cu)[A-Z]")
 _NEEDS_NO_GPU = re.compile(r"__\w+(Register|Unregister)|\w+GetError(String|Name)")
 _SUCCESS, _INVALID_DEVICE, _NOT_SUPPORTED = 0, 101, 801  # in all three
 # By their numbers in cudaDeviceAttr.
@@ -57,12 +58,17 @@ def stand_in(gpu: VirtualGpu, patches: Patches) -> None:
         load_library(path)
         runtime.take_the_calls_of(path)
 
-    loaders = [getattr(each, "__dict__", {}).get("__loader__") for each in [*sys.modules.values()]]
-    modules = [each.path for each in loaders if isinstance(each, ExtensionFileLoader)]
-    for path in (*modules, *torch.ops.loaded_libraries):
+    for path in (*_imported_extensions(), *torch.ops.loaded_libraries):
         runtime.take_the_calls_of(path)
     patches.set(ExtensionFileLoader, create_module=create_and_take_over)
     patches.set(torch.ops, load_library=load_and_take_over)
+
+
+def _imported_extensions() -> list[str]:
+    modules = [each for each in list(sys.modules.values()) if isinstance(each, ModuleType)]
+    # A lazy module would load itself on an ordinary look at it.
+    loaders = [object.__getattribute__(each, "__dict__").get("__loader__") for each in modules]
+    return [each.path for each in loaders if isinstance(each, ExtensionFileLoader)]
 
 
 class _Runtime:
@@ -72,12 +78,10 @@ class _Runtime:
         patches.callback(atexit.unregister, patches.close)
 
     def take_the_calls_of(self, library: str) -> None:
-        if not import_slots.can_reach(library, "cudaGetDevice", "hipGetDevice", "cuInit"):
+        if not reaches(library, *_ONE_OF_EACH) or reaches(library, _MARK_OF_OUR_RUNTIME):
             return
-        for slot in import_slots.slots_of(library):
-            is_the_runtimes = _VERSION_OF_A_RUNTIME.match(slot.version)
-            is_the_drivers = _FUNCTION_OF_THE_DRIVER.match(slot.name)
-            if (is_the_runtimes or is_the_drivers) and not _NEEDS_NO_GPU.match(slot.name):
+        for slot in slots_of(library):
+            if _OF_A_VENDOR.match(slot.name) and not _NEEDS_NO_GPU.match(slot.name):
                 function = self._function_for(slot.name, Path(library).name)
                 self._patches.enter_context(slot.pointing_at(function))
 

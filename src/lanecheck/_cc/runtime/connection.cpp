@@ -207,6 +207,9 @@ void tell(const char *notice, const std::vector<uint64_t> &numbers, const std::s
 
 } // namespace lanecheck_runtime
 
+// By this, the virtual GPU tells an extension that uses this runtime from a prebuilt one.
+extern "C" void lanecheck_serves_this_runtime() {}
+
 // These take the place of the C library's, which would end the program without a call of finish.
 extern "C" void _exit(int status) {
     syscall(SYS_exit_group, exit_status(status));
