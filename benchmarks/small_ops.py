@@ -15,6 +15,7 @@ from torch.nn import functional
 import lanecheck
 
 _CALLS, _ROUNDS = 500, 15
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
 OPS: dict[str, Callable[[Tensor, Tensor], object]] = {
     "add": lambda x, i: x + x,
@@ -37,11 +38,27 @@ OPS: dict[str, Callable[[Tensor, Tensor], object]] = {
     "zeros": lambda x, i: torch.zeros(16, 16, device=x.device),
     "randn": lambda x, i: torch.randn(16, 16, device=x.device),
     "topk": lambda x, i: x.topk(2),
+    "sort": lambda x, i: x.sort(),
+    "argmax": lambda x, i: x.argmax(-1),
+    "cumsum": lambda x, i: x.cumsum(-1),
+    "rsqrt": lambda x, i: x.rsqrt(),
+    "silu": lambda x, i: functional.silu(x),
+    "rms_norm": lambda x, i: functional.rms_norm(x, (16,)),
+    "logsumexp": lambda x, i: x.logsumexp(-1),
+    "cross_entropy": lambda x, i: functional.cross_entropy(x[:4], i),
+    "index_add": lambda x, i: x.index_add(0, i, x[:4]),
+    "pad": lambda x, i: functional.pad(x, (1, 1)),
+    "stack": lambda x, i: torch.stack([x, x]),
+    "allclose": lambda x, i: torch.allclose(x, x),
+    "dot": lambda x, i: x[0] @ x[1],
+    "conv1d": lambda x, i: functional.conv1d(x, x[..., None]),
+    "attention": lambda x, i: functional.scaled_dot_product_attention(*3 * [x[None, None]]),
 }
 
 
-def microseconds(op: Callable[[Tensor, Tensor], object], device: str) -> float:
-    x, i = torch.randn(16, 16, device=device), torch.arange(4, device=device)
+def microseconds(name: str, dtype: torch.dtype, device: str) -> float:
+    op = OPS[name]
+    x, i = torch.randn(16, 16, dtype=dtype, device=device), torch.arange(4, device=device)
     return 1e6 * min(timeit.repeat(lambda: op(x, i), number=_CALLS, repeat=_ROUNDS)) / _CALLS
 
 
@@ -49,10 +66,14 @@ def main() -> None:
     torch.set_num_threads(1)
     has_a_gpu = torch.cuda.is_available()
     with contextlib.nullcontext() if has_a_gpu else lanecheck.virtual_gpu("h100"):
-        times = {name: [microseconds(op, x) for x in ("cpu", "cuda")] for name, op in OPS.items()}
-    print(f"{'us':16}{'CPU':>8}{'GPU':>8}{'ratio':>8}")
+        times = {
+            f"{name}, {label}": [microseconds(name, dtype, device) for device in ("cpu", "cuda")]
+            for name in OPS
+            for label, dtype in _DTYPES.items()
+        }
+    print(f"{'us':24}{'CPU':>8}{'GPU':>8}{'ratio':>8}")
     for name, (cpu, gpu) in times.items():
-        print(f"{name:16}{cpu:8.2f}{gpu:8.2f}{gpu / cpu:8.2f}")
+        print(f"{name:24}{cpu:8.2f}{gpu:8.2f}{gpu / cpu:8.2f}")
     ratios = [gpu / cpu for cpu, gpu in times.values()]
     print(f"geometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
 
