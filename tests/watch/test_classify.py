@@ -47,6 +47,7 @@ def test_a_tests_own_failure_cannot_pass_for_a_gap(words):
     [
         (AssertionError("Could not find hipcc in PATH"), "compiled with hipcc"),
         (FileNotFoundError(2, "No such file or directory", "hipcc"), "compiled with hipcc"),
+        (RuntimeError("[Errno 2] No such file or directory: '/cuda/bin/nvcc'"), "with nvcc"),
         (RuntimeError("Ninja build failed\n/bin/sh: 1: /cuda/bin/nvcc: not found"), "with nvcc"),
         (RuntimeError("Could not find `libcublas.so`."), "compiled code that needs libcublas.so"),
     ],

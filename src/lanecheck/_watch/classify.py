@@ -63,7 +63,7 @@ _NEEDS_A_REAL_GPU = re.compile(
 _COMPILED_EXTENSION = re.compile(r"(^|\.)_(\w+_)?C(_\w+)?$|_(cuda|rocm|hip)$")
 _VENDORS_LIBRARY = re.compile(r"lib(cu|nv|nccl|amd|hip|hsa|roc|rccl|c10_|torch_)\w*\.so")
 _MISSING_COMPILER = re.compile(
-    r"\b(?:find|No such file or directory:) '?(hipcc|nvcc)\b"
+    r"\b(?:find|No such file or directory:) '?(?:\S*/)?(hipcc|nvcc)\b"
     r"|\b(hipcc|nvcc): (?:not found|command not found|No such file)"  # as shells say it
 )
 
