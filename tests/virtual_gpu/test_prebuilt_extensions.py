@@ -9,6 +9,7 @@ import sys
 
 import pytest
 import torch
+from cpp_gpus import CAN_EMULATE
 from prebuilt_extension import HEADERS, NO_DRIVER, build, build_extension, needs_pythons_headers
 from whole_programs import cc, run
 
@@ -78,7 +79,7 @@ def test_it_is_imported_without_the_driver(tmp_path):
 def test_its_questions_about_the_gpu_get_the_profiles_answers(tmp_path):
     header = (package_folder("triton") / "backends/nvidia/include/driver_types.h").read_text()
     numbers = dict(re.findall(r"cudaDevAttr(\w+) += (\d+)", header))
-    with virtual_gpu("h100") as gpu:
+    with virtual_gpu("h100", execute=False) as gpu:
         extension = imported(build_extension(tmp_path))
         answers = {name: extension.attribute_or_exit(int(numbers[name])) for name in ATTRIBUTES}
     assert (answers, gpu.device.stops) == (ATTRIBUTES, [])
@@ -91,7 +92,7 @@ def test_a_launch_is_a_gap_only_within_the_block(tmp_path, monkeypatch, api, pro
     extension = imported(build_extension(tmp_path, api, binding))
     monkeypatch.setitem(sys.modules, "prebuilt", extension)
     (tmp_path / "prebuilt.so").unlink()  # as a build in a temporary folder does
-    with virtual_gpu(profile) as gpu:
+    with virtual_gpu(profile, execute=False) as gpu:
         assert extension.launch() not in (0, NO_DRIVER)
     assert extension.launch() == NO_DRIVER
     (gap,) = gpu.device.stops
@@ -101,7 +102,7 @@ def test_a_launch_is_a_gap_only_within_the_block(tmp_path, monkeypatch, api, pro
 @needs_pythons_headers
 def test_a_library_of_ops_is_taken_over_too(tmp_path):
     library = build_extension(tmp_path)
-    with virtual_gpu("h100") as gpu:
+    with virtual_gpu("h100", execute=False) as gpu:
         torch.ops.load_library(str(library))
         ctypes.CDLL(library).launch()
     assert [type(stop) for stop in gpu.device.stops] == [Unsupported]
@@ -122,6 +123,7 @@ def test_what_a_library_says_of_the_stub_is_a_gap(message):
     assert classify(RuntimeError(message), is_hardware=True).kind is Kind.CRASH
 
 
+@pytest.mark.skipif(not CAN_EMULATE, reason="this machine cannot emulate")
 def test_a_library_that_cc_has_built_keeps_its_runtime(tmp_path):
     source, library = tmp_path / "own.cu", tmp_path / "own.so"
     source.write_text('extern "C" int allocate() { void *p; return cudaMalloc(&p, 4); }')
@@ -142,7 +144,7 @@ def test_the_search_for_extensions_loads_no_lazy_module(tmp_path, monkeypatch):
 
 def test_the_cute_dsl_is_told_the_arch(monkeypatch):
     monkeypatch.delenv("CUTE_DSL_ARCH", raising=False)
-    with virtual_gpu("h100"):
+    with virtual_gpu("h100", execute=False):
         assert os.environ["CUTE_DSL_ARCH"] == "sm_90a"
     assert "CUTE_DSL_ARCH" not in os.environ
 
