@@ -17,6 +17,11 @@ import lanecheck
 _CALLS, _ROUNDS = 500, 15
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
+
+def self_attention(x: Tensor) -> Tensor:
+    return functional.scaled_dot_product_attention(x, x, x)
+
+
 OPS: dict[str, Callable[[Tensor, Tensor], object]] = {
     "add": lambda x, i: x + x,
     "add in place": lambda x, i: x.add_(0),
@@ -52,7 +57,7 @@ OPS: dict[str, Callable[[Tensor, Tensor], object]] = {
     "allclose": lambda x, i: torch.allclose(x, x),
     "dot": lambda x, i: x[0] @ x[1],
     "conv1d": lambda x, i: functional.conv1d(x, x[..., None]),
-    "attention": lambda x, i: functional.scaled_dot_product_attention(*3 * [x[None, None]]),
+    "attention": lambda x, i: self_attention(x[None, None]),
 }
 
 
