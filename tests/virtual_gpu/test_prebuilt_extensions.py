@@ -116,6 +116,7 @@ def test_a_library_of_ops_is_taken_over_too(tmp_path):
         "cuBLASLt error (runtime.hpp:53): 1 (the library was not initialized)",
         "cudnnHandle Create failed cudaGetDeviceCount(&count) != cudaSuccess",
         "function cuDeviceGet is not found",
+        "Ninja build failed.\n/usr/bin/ld: cannot find -lcuda: No such file or directory",
     ],
 )
 def test_what_a_library_says_of_the_stub_is_a_gap(message):
