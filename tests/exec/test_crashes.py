@@ -180,9 +180,19 @@ def test_a_crash_while_a_file_loads_costs_only_that_file(tmp_path, workers):
     assert 'test_b_crashes.py", line 2 in <module>' in run.output
 
 
+_BETWEEN_FILES = "def pytest_itemcollected(): os.abort()"
+_AROUND_A_FILE = """
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    if collector.name == "test_it.py": os.abort()
+    return (yield)
+"""
+
+
 @pytest.mark.parametrize("workers", [[], ["-n1"]], ids=str)
-def test_a_crash_in_a_hook_of_the_collection_ends_the_run(tmp_path, workers):
-    (tmp_path / "plugin.py").write_text("import os\ndef pytest_itemcollected(): os.abort()")
+@pytest.mark.parametrize("hook", [_BETWEEN_FILES, _AROUND_A_FILE], ids=["between", "around"])
+def test_a_crash_in_a_hook_of_the_collection_ends_the_run(tmp_path, workers, hook):
+    (tmp_path / "plugin.py").write_text(f"import os, pytest\n{hook}")
     run = Run(tmp_path, "def test_one(): pass", *PYTEST, "-p", "plugin", *workers)
     assert (run.status, run.is_complete, run.verdicts) == (2, False, [])
     assert "pytest died while it collected the tests\nFatal Python error: Abort" in run.output

@@ -1,8 +1,8 @@
 """Takes the calls that a prebuilt extension makes to CUDA's or HIP's runtime, or to the driver.
 
-These know nothing of the virtual GPU. They would answer with an error, on which an
-extension may exit, or which it may ignore and leave its outputs unwritten. So a question about the
-GPU gets the profile's answer, and any other call is a gap.
+These know nothing of the virtual GPU. They would answer with an error, on which an extension may
+exit, or which it may ignore and leave its outputs unwritten. So a question about the GPU
+gets the profile's answer, and any other call is a gap.
 """
 
 import atexit

@@ -43,7 +43,11 @@ def collecting(node_id: str, journal: Path) -> Iterator[None]:
 def blame_the_collector(journal: Path) -> bool:
     """Later processes then leave that file or folder out. False if none was being collected."""
     path = journal.with_suffix(_COLLECTOR)
-    return path.exists() and bool(path.read_text()) and bool(path.rename(path.with_suffix(_FATAL)))
+    node_id = path.read_text() if path.exists() else ""
+    if not node_id:
+        return False
+    path.rename(path.with_suffix(_FATAL))
+    return True
 
 
 def fatal_collectors(journal: Path) -> dict[str, Path]:
@@ -55,6 +59,7 @@ def fatal_collectors(journal: Path) -> dict[str, Path]:
 
 
 def take_over(journal: Journal, of_the_dead: Path, is_hardware: bool) -> None:
+    """The journal then tells what the dead process saw, and how it died."""
     journal.path.write_text(of_the_dead.read_text())
     journal.add(_cause_of_death(_last_stack(of_the_dead), is_hardware))
 

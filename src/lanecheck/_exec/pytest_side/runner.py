@@ -83,8 +83,10 @@ class TestRunner:
         self, collector: pytest.Collector
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         self._journal.start()
+        # A second death, as in a plugin's hook, ends the run. It would come again for ever.
+        to_blame = "" if collector.nodeid in self._fatal_collectors else collector.nodeid
         with (
-            deaths.collecting(collector.nodeid, self._journal.path),
+            deaths.collecting(to_blame, self._journal.path),
             self._process.watching(fill=None, launch_timeout=self._settings.watch.timeout),
         ):
             report = yield
