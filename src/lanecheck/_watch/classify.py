@@ -57,7 +57,8 @@ _NEEDS_A_REAL_GPU = re.compile(
     r"|Expected a cuda device|pin_memory=True requires|with arguments from the '(CPU|CUDA)' backend"
     r"|_cpu\w*\" not implemented for 'Float8|'torch._C' has no attribute '_cuda_"
     r"|CUBLAS_STATUS_NOT_INITIALIZED|cuBLAS.*the library was not initialized"
-    r"|cudaGetDeviceCount\(.*\) != cudaSuccess|function cu[A-Z]\w+ is not found|cannot find -lcuda\b"
+    r"|cudaGetDeviceCount\(.*\) != cudaSuccess|function cu[A-Z]\w+ is not found"
+    r"|cannot find -lcuda\b"
 )
 # As projects name their extensions: vllm._C, vllm._rocm_C, selective_scan_cuda.
 _COMPILED_EXTENSION = re.compile(r"(^|\.)_(\w+_)?C(_\w+)?$|_(cuda|rocm|hip)$")
