@@ -20,7 +20,7 @@ import torch
 
 from lanecheck._virtual_gpu.gpu import VirtualGpu
 from lanecheck._virtual_gpu.import_slots import reaches, slots_of
-from lanecheck._virtual_gpu.patching import Patches
+from lanecheck._virtual_gpu.patching import Patches, always
 from lanecheck.emulator import Unsupported
 
 _ONE_OF_EACH = ("cudaGetDevice", "hipGetDevice", "cuInit")
@@ -99,6 +99,8 @@ class _Runtime:
                 return refuse(f"{name} of attribute {attribute}")
             return _INVALID_DEVICE if device else _store(value, figure)
 
+        if name == "cudaDeviceGetAttribute":  # HIP numbers its attributes otherwise
+            return _c_function(read_attribute, _INT_POINTER, _INT, _INT)
         match name.removeprefix("cuda").removeprefix("hip"):
             case "GetDeviceCount":
                 return _c_function(lambda count: _store(count, 1), _INT_POINTER)
@@ -107,9 +109,7 @@ class _Runtime:
             case "SetDevice":
                 return _c_function(lambda device: _INVALID_DEVICE if device else _SUCCESS, _INT)
             case "GetLastError" | "PeekAtLastError":  # a call that we refused is a gap already
-                return _c_function(lambda: _SUCCESS)
-            case _ if name == "cudaDeviceGetAttribute":
-                return _c_function(read_attribute, _INT_POINTER, _INT, _INT)
+                return _c_function(always(_SUCCESS))
         return _c_function(refuse)
 
 
